@@ -1,0 +1,1 @@
+"""What every other subpackage stands on: params, errors, files and parallel work."""

@@ -1,0 +1,136 @@
+"""The one parallel layer: this machine's cores, or a Dask cluster named in the environment."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from forewarn.core.errors import ForewarnError
+
+Result = TypeVar("Result")
+
+SCHEDULER = "DASK_SCHEDULER_ADDRESS"
+CONNECT_SECONDS = 5
+PROGRESS_SECONDS = 3
+
+
+def on_cluster() -> bool:
+    return bool(os.environ.get(SCHEDULER))
+
+
+def cores() -> int:
+    from joblib import cpu_count  # knows about container quotas and CPU affinity
+
+    return cpu_count()
+
+
+def each(
+    function: Callable[..., Result], tasks: Sequence[Any], shared: Any, doing: str
+) -> Iterator[Result]:
+    """`function(shared, task)` for each task, in order. Each task gets one thread.
+
+    `shared` travels to each worker once. Tasks must not depend on where or how often they run.
+    """
+    run = _on_cluster if on_cluster() else _on_threads
+    reported = time.monotonic()
+    for done, result in enumerate(run(function, tasks, shared), start=1):
+        if time.monotonic() - reported > PROGRESS_SECONDS:
+            print(f"  {doing}: {done} of {len(tasks)}", file=sys.stderr, flush=True)
+            reported = time.monotonic()
+        yield result
+
+
+def _on_threads(
+    function: Callable[..., Result], tasks: Sequence[Any], shared: Any
+) -> Iterator[Result]:
+    # Threads, because the heavy loops release the GIL and a new process would import for seconds.
+    with threadpool_limits(1):
+        pool = ThreadPoolExecutor(cores(), initializer=threadpool_limits, initargs=(1,))
+        try:
+            yield from pool.map(lambda task: function(shared, task), tasks)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _on_cluster(
+    function: Callable[..., Result], tasks: Sequence[Any], shared: Any
+) -> Iterator[Result]:
+    client = _client(os.environ[SCHEDULER])
+    from distributed import KilledWorker
+
+    # Submitted, not scattered: the scheduler can rebuild it when the worker that held it is lost.
+    held = client.submit(_Sealed(shared).open, pure=False)
+    futures = [
+        client.submit(_one_thread, function, held, _Sealed(task), pure=False) for task in tasks
+    ]
+    try:
+        while futures:
+            if _finished(client, futures[0]):
+                yield futures.pop(0).result()
+    except KilledWorker as error:
+        raise ForewarnError(
+            "A task took down several Dask workers, most likely for lack of memory. "
+            "Give each worker more, or fewer threads."
+        ) from error
+
+
+class _Sealed:
+    """Keeps Dask from searching lists, tuples and dataclasses for tasks of its own."""
+
+    def __init__(self, content: Any) -> None:
+        self.content = content
+
+    def open(self) -> Any:
+        return self.content
+
+
+def _one_thread(function: Callable[..., Result], shared: Any, task: _Sealed) -> Result:
+    threadpool_limits(1)
+    return function(shared, task.open())
+
+
+def _finished(client: Any, future: Any) -> bool:
+    from distributed import wait
+
+    try:
+        wait(future, timeout=CONNECT_SECONDS)
+    except TimeoutError:
+        _require_workers(client, seconds=60)
+    return bool(future.done())
+
+
+def _require_workers(client: Any, seconds: int) -> None:
+    try:
+        client.wait_for_workers(1, timeout=seconds)
+    except OSError as error:
+        raise ForewarnError(
+            f"The Dask scheduler at {os.environ[SCHEDULER]} has no workers. Start one with "
+            f"`dask worker`, or unset {SCHEDULER} to run here."
+        ) from error
+
+
+@cache
+def _client(address: str) -> Any:
+    try:
+        import dask
+        from distributed import Client
+    except ImportError as error:
+        raise ForewarnError(
+            f"{SCHEDULER} is set, but Dask is not installed. Install forewarn's `dask` extra, "
+            "or unset the variable."
+        ) from error
+    dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=True)
+    except (OSError, ValueError) as error:
+        raise ForewarnError(
+            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, "
+            f"or unset {SCHEDULER} to run here."
+        ) from error
+    _require_workers(client, CONNECT_SECONDS)
+    return client

@@ -1,0 +1,104 @@
+"""Reading and writing params.yaml."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+
+from forewarn.core.errors import ForewarnError, suggestion
+from forewarn.core.params import Params, Section
+
+PARAMS = Path("params.yaml")
+_COMMENT_COLUMN = 30
+_INLINE_WIDTH = 48
+
+
+def read_yaml(path: Path) -> Any:
+    try:
+        return YAML(typ="safe", pure=True).load(path)  # YAML 1.2, as DVC reads it
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f", line {mark.line + 1}" if mark else ""
+        problem = getattr(error, "problem", "it is not UTF-8 text")
+        raise ForewarnError(
+            f"{path}{place}: {problem}. Check the indentation, and quote text that holds "
+            "brackets, colons or backticks."
+        ) from error
+
+
+def load_params(path: Path = PARAMS) -> Params:
+    return parse_params(read_yaml(path), str(path))
+
+
+def parse_params(tree: Any, source: str = "params.yaml") -> Params:
+    try:
+        return Params.model_validate(tree)
+    except ValidationError as error:
+        # A misspelt key is also a missing one; the spelling is the better message.
+        first = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
+        raise ForewarnError(f"{source}: {_explain(first)}") from error
+
+
+def _sections() -> dict[str, type[Section]]:
+    kinds = {name: field.annotation for name, field in Params.model_fields.items()}
+    return {name: kind for name, kind in kinds.items() if kind and name != "custom"}
+
+
+def _explain(problem: Any) -> str:
+    key = ".".join(str(part) for part in problem["loc"][:2]) or "the file"
+    if problem["type"] == "extra_forbidden":
+        keys = [
+            f"{name}.{field}" for name, kind in _sections().items() for field in kind.model_fields
+        ]
+        moved = [known for known in keys if known.endswith(f".{problem['loc'][-1]}")]
+        nearby = suggestion(key, moved) or suggestion(key, keys if "." in key else _sections())
+        return f"'{key}' is not a param.{nearby}"
+    if problem["type"] == "missing":
+        return f"'{key}' is missing. Add it."
+    if problem["type"] == "model_type":
+        return f"{key} must hold indented `key: value` lines."
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if isinstance(problem["input"], dict):
+        return f"{key}: {reason}."
+    return f"{key} cannot be {problem['input']!r}: {reason}."
+
+
+def render_params(params: Params, heading: str = "", notes: Mapping[str, str] | None = None) -> str:
+    """Every param written out, as `dvc exp run -S` needs, with its meaning or a note beside it."""
+    parts = ["".join(f"# {line}\n" for line in heading.splitlines())]
+    for name, kind in _sections().items():
+        section = CommentedMap()
+        for key, value in getattr(params, name).model_dump().items():
+            section[key] = _styled(value)
+            meaning = (notes or {}).get(f"{name}.{key}", kind.model_fields[key].description)
+            section.yaml_add_eol_comment(" ".join(str(meaning).split()), key, _COMMENT_COLUMN)
+        parts.append(f"# {kind.__doc__}\n{_dump({name: section})}")
+    if params.custom:
+        parts.append(_dump({"custom": params.custom}))
+    return "\n".join(filter(None, parts))
+
+
+def _styled(value: Any) -> Any:
+    if isinstance(value, dict):
+        return CommentedMap({key: _styled(item) for key, item in value.items()})
+    if isinstance(value, list):
+        items = CommentedSeq(_styled(item) for item in value)
+        if len(str(value)) <= _INLINE_WIDTH:
+            items.fa.set_flow_style()
+        return items
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _dump(tree: Any) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 4_096
+    yaml.indent(sequence=4, offset=2)
+    yaml.representer.add_representer(
+        type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(tree, text)
+    return text.getvalue()

@@ -1,0 +1,1 @@
+"""From a user's file, however it was saved, to typed readings."""

@@ -1,0 +1,105 @@
+"""What each column is, and the typed readings that training and scoring both start from."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from forewarn.core.arrays import Array
+from forewarn.core.durations import Clock
+from forewarn.core.params import Read
+from forewarn.read.cells import Cells, Words
+from forewarn.read.expressions import Expression, expression
+from forewarn.read.flags import flags
+from forewarn.read.numbers import numbers
+from forewarn.read.times import seconds, with_time_of_day
+
+THE_MACHINE = "machine"  # the name of the only one, when the data names none
+
+
+@dataclass(frozen=True)
+class Readings:
+    unit: Words
+    time: Array  # NaN where it is missing, or where the data has no time column
+    values: Array  # rows × sensors
+    categories: dict[str, Words]
+    running: Array  # 1, 0, or NaN where unknown
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def take(self, rows: Array | slice) -> Self:
+        categories = {name: words.take(rows) for name, words in self.categories.items()}
+        return type(self)(
+            self.unit.take(rows), self.time[rows], self.values[rows], categories, self.running[rows]
+        )
+
+
+@dataclass(frozen=True)
+class Schema:
+    sensors: list[str]
+    categories: list[str] = field(default_factory=list)
+    identifiers: list[str] = field(default_factory=list)
+    unit: str | None = None
+    time: str | None = None
+    per_file: bool = False  # each file is one machine or run
+    series: bool = False  # rows follow each other in time; otherwise they are snapshots
+    clock: Clock = field(default_factory=lambda: Clock("rows"))
+    running: str | None = None
+    startup: int = 0
+    label: str | None = None  # a column that says of each row whether it is a failure
+    failure: str | None = None
+    read: Read = field(default_factory=Read)
+
+    @property
+    def condition(self) -> Expression | None:
+        return expression(self.running, "data.running") if self.running else None
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns, or tags, that a row needs to be judged."""
+        condition = [*self.condition.numbers, *self.condition.words] if self.condition else []
+        return list(dict.fromkeys([*self.sensors, *self.categories, *condition]))
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that say which row this is."""
+        names = [*self.identifiers, self.unit, self.time, self.read.time_of_day]
+        return list(dict.fromkeys(filter(None, names)))
+
+    def machines(self, cells: Cells) -> Words:
+        if self.unit:
+            return Words.of(cells[self.unit])
+        return Words.repeated((self.per_file and cells.run) or THE_MACHINE, len(cells))
+
+    def times(self, cells: Cells) -> Array:
+        if self.time is None:
+            return np.full(len(cells), np.nan)
+        if self.clock.kind == "dates":
+            return seconds(with_time_of_day(cells, self.time, self.read), self.time, self.read)
+        return numbers(cells, self.time, self.read.decimal)
+
+    def labels(self, cells: Cells) -> Array | None:
+        present = self.label and cells.find(self.label)
+        return flags(cells, present, self.failure) if present else None
+
+    def parse(
+        self, cells: Cells, statuses: defaultdict[str, Counter[str]] | None = None
+    ) -> Readings:
+        """`statuses` collects, by sensor, the words that stood in place of a number."""
+        decimal = self.read.decimal
+        values = np.empty((len(cells), len(self.sensors)), order="F")
+        for at, name in enumerate(self.sensors):
+            values[:, at] = numbers(
+                cells, name, decimal, None if statuses is None else statuses[name]
+            )
+        running = np.ones(len(cells))
+        if self.condition:
+            running = self.condition(
+                lambda name: numbers(cells, name, decimal), lambda name: Words.of(cells[name])
+            )
+        categories = {name: Words.of(cells[name]) for name in self.categories}
+        return Readings(
+            self.machines(cells), self.times(cells), values, categories, np.abs(np.sign(running))
+        )
