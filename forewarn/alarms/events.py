@@ -1,0 +1,159 @@
+"""The one account of failures caught and missed, false alarms and lead time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from forewarn.alarms.policy import Policy
+from forewarn.core.arrays import Array, ratio, runs
+
+EARLY_HORIZONS = 2  # an alarm this far before a failure that is then caught is early, not false
+
+
+@dataclass(frozen=True)
+class Counts:
+    caught: int
+    missed: int
+    false_alarms: int
+
+    @property
+    def failures(self) -> int:
+        return self.caught + self.missed
+
+    @property
+    def recall(self) -> float:
+        return float(ratio(self.caught, self.failures))
+
+    @property
+    def precision(self) -> float:
+        return float(ratio(self.caught, self.caught + self.false_alarms, 0))
+
+    def f_score(self, beta: float = 1) -> float:
+        return float(f_score(self.caught, self.missed, self.false_alarms, beta))
+
+
+def f_score(
+    caught: Array | int, missed: Array | int, false_alarms: Array | int, beta: float = 1
+) -> Array:
+    hits = (1 + beta**2) * caught
+    return ratio(hits, hits + beta**2 * missed + false_alarms, 0)
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """By row, so that any grouping can add them up. An event stands at its last row."""
+
+    on: Array
+    caught: Array
+    missed: Array
+    false_alarm: Array
+    lead: Array  # at each caught event: how long before it the alarm first came on
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(int(self.caught.sum()), int(self.missed.sum()), int(self.false_alarm.sum()))
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Rows in order of life and time, and the failures ahead of them.
+
+    Without a horizon each failed row is its own event. With one, a failure is one event, caught
+    if the alarm is on at any reading within the horizon before it.
+    """
+
+    due: Array  # the row fails, or its failure is within the horizon
+    life: Array
+    time: Array
+    event: Array  # the failure that ends this row's life; -1 for none
+    left: Array  # time until it
+    horizon: float | None = None
+    policy: Policy = Policy()
+
+    @cached_property
+    def _due_rows(self) -> Array:
+        return np.flatnonzero(self.due)
+
+    @cached_property
+    def _starts(self) -> Array:
+        """Where each event begins among the due rows."""
+        if self.horizon is None:
+            return np.arange(len(self._due_rows))
+        return np.array([run.start for run in runs(self.event[self._due_rows])], np.intp)
+
+    @cached_property
+    def event_rows(self) -> Array:
+        """Each event's last row."""
+        return self._due_rows[np.append(self._starts, len(self._due_rows))[1:] - 1]
+
+    @cached_property
+    def _announces(self) -> Array:
+        """For each row, the event that an alarm there would be a timely or early notice of, or -1."""
+        position = pd.Index(self.event[self.event_rows]).get_indexer(self.event)
+        return np.where(self.left <= EARLY_HORIZONS * (self.horizon or 0), position, -1)
+
+    @cached_property
+    def _clock(self) -> Array:
+        """Times that ascend through all lives, with more than a hold-off between two."""
+        steps = np.where(np.diff(self.life) == 0, np.diff(self.time), 2 * self.policy.hold_off)
+        return np.concatenate([[0], np.cumsum(steps)])
+
+    def sustained(self, scores: Array) -> Array:
+        return self.policy.sustained_by_life(scores, self.life)
+
+    def peaks(self, sustained: Array) -> Array:
+        """For each event, the highest threshold that catches it."""
+        if not len(self._starts):
+            return np.empty(0)
+        return np.fmax.reduceat(sustained[self._due_rows], self._starts)
+
+    def false_alarms(self, on: Array, caught: Array) -> Array:
+        """Rows at which an alarm is raised in vain, given which events are caught."""
+        if self.horizon is None:
+            return np.flatnonzero(on & ~self.due)
+        raised = self.policy.raised(on, self._clock)
+        return raised[~np.append(caught, False)[self._announces[raised]]]
+
+    def outcomes(self, on: Array) -> Outcomes:
+        caught = self.peaks(on.astype(float)) > 0
+        marks = np.zeros((3, len(on)), bool)
+        marks[0, self.event_rows[caught]] = marks[1, self.event_rows[~caught]] = True
+        marks[2, self.false_alarms(on, caught)] = True
+        lead = np.full(len(on), np.nan)
+        if self.horizon is not None:
+            notices = np.flatnonzero(on & (self._announces >= 0))
+            earliest = np.full(len(caught), np.nan)
+            np.fmax.at(earliest, self._announces[notices], self.left[notices])
+            lead[self.event_rows[caught]] = earliest[caught]
+        return Outcomes(on, marks[0], marks[1], marks[2], lead)
+
+    def sweep(self, scores: Array, most_cuts: int = 300) -> pd.DataFrame:
+        """Caught, missed and false alarms at each cut, from the highest down.
+
+        Rows are counted at every distinct score. Events need a pass for each cut, so they are
+        counted at each event's peak, where a failure is gained, and on a grid between.
+        """
+        sustained = self.sustained(scores)
+        peaks = self.peaks(sustained)
+        cuts = np.unique(sustained[np.isfinite(sustained)])
+        if self.horizon is None:
+            healthy = np.sort(sustained[~self.due])
+            false_alarms = len(healthy) - np.searchsorted(healthy, cuts)
+        else:
+            grid = np.searchsorted(cuts, np.linspace(cuts[0], cuts[-1], most_cuts // 3))
+            gains = np.unique(peaks[np.isfinite(peaks)])
+            gains = gains[:: 1 + len(gains) // (3 * most_cuts)]
+            cuts = np.union1d(cuts[np.minimum(grid, len(cuts) - 1)], gains)
+            false_alarms = np.array(
+                [len(self.false_alarms(sustained >= c, peaks >= c)) for c in cuts]
+            )
+        missed = np.searchsorted(np.sort(np.nan_to_num(peaks, nan=-np.inf)), cuts)
+        table = {
+            "cut": cuts,
+            "caught": len(peaks) - missed,
+            "missed": missed,
+            "false_alarms": false_alarms,
+        }
+        return pd.DataFrame(table).iloc[::-1].reset_index(drop=True)

@@ -1,0 +1,1 @@
+"""The ingested table: its labels, its quality and its split."""

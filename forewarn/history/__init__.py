@@ -1,0 +1,1 @@
+"""Each machine's past: lives, baselines and windows that only look back."""

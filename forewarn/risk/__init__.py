@@ -1,0 +1,1 @@
+"""Which machines are about to fail, and where to set the alarm."""

@@ -1,0 +1,1 @@
+"""The frozen failure-risk model: all that scoring needs, and nothing that fits."""

@@ -1,0 +1,1 @@
+"""Tree ensembles as data, run by XGBoost whichever library grew them."""
