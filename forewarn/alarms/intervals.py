@@ -36,8 +36,8 @@ def lowest_share(successes: Array | int, total: int, confidence: float) -> Array
 class Resampler:
     """Draws totals over randomly weighted groups. With `group` None each row stands alone."""
 
-    def __init__(self, group: Array | None, draws: int) -> None:
-        self._rng, self.draws = np.random.default_rng(0), draws
+    def __init__(self, group: Array | None, draws: int, seed: int = 0) -> None:
+        self._rng, self.draws = np.random.default_rng(seed), draws
         self._group = (
             None if group is None else np.unique(group, return_inverse=True)[1] % _MOST_GROUPS
         )

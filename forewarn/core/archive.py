@@ -95,3 +95,8 @@ def load_or_reason(path: Path | str, kind: type[T]) -> T | str:
         return load(path, kind)
     except UnsupportedError as reason:
         return str(reason)
+
+
+def load_if_made(path: Path | str, kind: type[T]) -> T | None:
+    result = load_or_reason(path, kind)
+    return None if isinstance(result, str) else result

@@ -115,9 +115,9 @@ class Forecast(Section):
     states: Count | None = param(None, "number of k-means states; null: the elbow")
     dangerous: list[int] | None = param(None, "states that warn; null: those that led to the limit")
     models: list[Forecaster] = param(list(get_args(Forecaster)), "compared by CV", min_length=1)
-    trees: list[Count] = param([10, 20, 40], "ensemble sizes to try", min_length=1)
-    depths: list[Count] = param([4, 8], "tree depths to try", min_length=1)
-    max_windows: int = param(6_000, "windows sampled for fitting", ge=200)
+    trees: list[Count] = param([10, 20, 30, 40], "ensemble sizes to try", min_length=1)
+    depths: list[Count] = param([3, 6, 9], "tree depths to try", min_length=1)
+    max_windows: int = param(4_000, "windows sampled for fitting", ge=200)
 
     @model_validator(mode="after")
     def _signal_has_limit(self) -> Self:
@@ -186,6 +186,7 @@ class Log(Section):
 
     unit: str | None = param(None, "the machine")
     time: str | None = param(None, "when it failed, or the work began")
+    time_of_day: str | None = param(None, "its column, when time holds only the date")
     end: str | None = param(None, "when it was back in service")
     kind: str | None = param(None, "the kind of entry; without it, all are failures")
     failures: list[Word] = param([], "kinds that are failures")
@@ -279,6 +280,7 @@ class Health(Section):
     )
     sensors: list[str] | None = param(None, "null: all")
     smoothing: Length = param(5, "window of the mean that is judged")
+    first_period: Share = param(0.5, "without labels: the share of each life taken as healthy")
     own_baseline: bool = param(True, "judge each machine against its own start")
     drifting: list[str] | None = param(None, "judged by their change; null: found from the data")
     components: int | Share = param(0.9, "PCA: how many, or the share of variance to keep", gt=0)

@@ -76,9 +76,9 @@ def render_params(params: Params, heading: str = "", notes: Mapping[str, str] | 
             section[key] = _styled(value)
             meaning = (notes or {}).get(f"{name}.{key}", kind.model_fields[key].description)
             section.yaml_add_eol_comment(" ".join(str(meaning).split()), key, _COMMENT_COLUMN)
-        parts.append(f"# {kind.__doc__}\n{_dump({name: section})}")
+        parts.append(f"# {kind.__doc__}\n{dumped({name: section})}")
     if params.custom:
-        parts.append(_dump({"custom": params.custom}))
+        parts.append(dumped({"custom": params.custom}))
     return "\n".join(filter(None, parts))
 
 
@@ -93,12 +93,17 @@ def _styled(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def _dump(tree: Any) -> str:
-    yaml, text = YAML(), io.StringIO()
-    yaml.width = 4_096
+def round_trip() -> YAML:
+    """Keeps comments and order."""
+    yaml = YAML()
+    yaml.width, yaml.preserve_quotes = 4_096, True
     yaml.indent(sequence=4, offset=2)
     yaml.representer.add_representer(
         type(None), lambda dumper, _: dumper.represent_scalar("tag:yaml.org,2002:null", "null")
     )
-    yaml.dump(tree, text)
+    return yaml
+
+
+def dumped(tree: Any) -> str:
+    round_trip().dump(tree, text := io.StringIO())
     return text.getvalue()

@@ -1,13 +1,16 @@
 """What every stage does around its own work: load params, end cleanly, or skip with a reason."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
 from forewarn.core import archive, files
-from forewarn.core.errors import UnsupportedError, friendly_exit
+from forewarn.core.errors import ForewarnError, UnsupportedError, friendly_exit
 from forewarn.core.params import Params
 from forewarn.core.params_file import load_params, read_yaml
 from forewarn.core.stamp import require_current_stamp
+
+RAW = Path("data/raw")
 
 
 def run(main: Callable[[Params], None]) -> None:
@@ -20,6 +23,13 @@ def run(main: Callable[[Params], None]) -> None:
         except UnsupportedError as reason:
             print(f"{name} skipped: {reason}")
             _write_empty_outputs(name, str(reason))
+
+
+def require_in_raw(paths: dict[str, str | None]) -> None:
+    """dvc.yaml watches data/raw. A change to a file elsewhere would leave stale results."""
+    for key, path in paths.items():
+        if path and not Path(os.path.normpath(path)).is_relative_to(RAW):
+            raise ForewarnError(f"{key} is {path}. Copy that into {RAW}, and name it there.")
 
 
 def _write_empty_outputs(name: str, reason: str) -> None:

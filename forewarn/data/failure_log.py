@@ -14,12 +14,13 @@ import pyarrow.compute as pc
 from forewarn.core.arrays import Array
 from forewarn.core.durations import DAY
 from forewarn.core.errors import ForewarnError
-from forewarn.core.params import Log
+from forewarn.core.params import Log, Read
 from forewarn.data.dataset import RUNNING, TIME, Dataset
 from forewarn.read.cells import Cells, Words
 from forewarn.read.files import read_whole
 from forewarn.read.names import fold, listed, loosely
 from forewarn.read.schema import Schema
+from forewarn.read.times import with_time_of_day
 
 _STEPS_IN_A_STOP = 1.5
 
@@ -42,6 +43,14 @@ def match_machines(names: Iterable[str], machines: Iterable[str]) -> dict[str, s
 def times_in(cells: Cells, column: str, schema: Schema) -> Array:
     read = schema.read.model_copy(update={"time_of_day": None})
     return replace(schema, time=column, read=read).times(cells)
+
+
+def with_hours(cells: Cells, log: Log) -> Cells:
+    """The log with the time of day joined to the date, where it keeps them apart."""
+    if not (log.time and (date := cells.find(log.time))):
+        return cells
+    joined = with_time_of_day(cells, date, Read(time_of_day=log.time_of_day))
+    return replace(cells, columns=cells.columns | joined.columns)
 
 
 def logged_work(
@@ -81,6 +90,7 @@ def _entries(
             "A failure log needs data.time, log.time and, with several machines, log.unit. Name those columns."
         )
     cells = read_whole(path, schema.read.model_copy(update={"header": [], "sheet": None}))
+    cells = with_hours(cells, log)
     names = Words.of(cells[log.unit]) if log.unit else Words.repeated(machines[0], len(cells))
     matches = match_machines(names.names, machines)
     unmatched += [name for name in names.names if name not in matches]
@@ -90,8 +100,8 @@ def _entries(
             "start": times_in(cells, log.time, schema),
             "end": times_in(cells, log.end, schema) if log.end else np.nan,
             "failed": _failed(cells, log),
-            "date_only": _date_only(cells, log.time, schema),
-            "end_date_only": _date_only(cells, log.end, schema) if log.end else False,
+            "date_only": date_only(cells, log.time, schema),
+            "end_date_only": date_only(cells, log.end, schema) if log.end else False,
         }
     )
     for reason, column in [
@@ -131,7 +141,7 @@ def _failed(cells: Cells, log: Log) -> Array:
     )
 
 
-def _date_only(cells: Cells, column: str, schema: Schema) -> Array:
+def date_only(cells: Cells, column: str, schema: Schema) -> Array:
     if schema.clock.kind != "dates" or schema.clock.step >= DAY:
         return np.zeros(len(cells), bool)
     text = cells[column].cast(pa.string()).fill_null("")

@@ -1,9 +1,7 @@
 """From the user's files to one typed, ordered and labelled table."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -25,22 +23,19 @@ from forewarn.data.dataset import (
     TIME,
     UNIT,
     Dataset,
-    words_of,
 )
 from forewarn.data.labels import add_outcomes
+from forewarn.data.order import ORDER, in_order, stacked, usual_step
 from forewarn.history.lives import TEST_SUFFIX
 from forewarn.history.running import settled
 from forewarn.read.cells import Cells, Words
 from forewarn.read.files import read_cells, tables_in
 from forewarn.read.flags import BLANK, flags
-from forewarn.read.long_form import is_long, widened
-from forewarn.read.names import fold, listed, natural_order
+from forewarn.read.names import fold, listed
 from forewarn.read.numbers import numbers
+from forewarn.read.pieces import wide_pieces, with_day_order
 from forewarn.read.schema import Schema
-from forewarn.read.times import holds_dates, holds_unix_times, shown_day_first
-
-_ORDER = "fw:order"
-_MOST_REPEATED = 0.6  # an export joined to itself repeats half its rows
+from forewarn.read.times import holds_dates, holds_unix_times
 
 
 @dataclass
@@ -64,7 +59,7 @@ def ingest(
     if data.test:
         test, _ = read_table(root / data.test, schema, data, label, intake)
         table = _with_test_file(table, test.assign(**{IN_TEST_FILE: True}), schema, label)
-    table = in_order(table, schema, data.path, intake)
+    table = in_order(table, schema, data.path, intake.set_aside)
     schema = replace(schema, clock=Clock(schema.clock.kind, usual_step(table)))
     table[ACTIVE] = np.concatenate(
         [
@@ -132,14 +127,7 @@ def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
         clock = Clock(
             "dates" if dates or (in_seconds and _holds_serial_days(first, data.time)) else "counter"
         )
-        if dates and read.day_first is None:
-            shown = (
-                shown_day_first(cells[data.time]) for cells in read_cells(path, read, [data.time])
-            )
-            if not _is_iso(first[data.time]):
-                read = read.model_copy(
-                    update={"day_first": next((s for s in shown if s is not None), None)}
-                )
+        read = with_day_order(path, read, data.time) if dates else read
     elif read.tag:
         raise ForewarnError("Long-form data needs data.time. Name its time column.")
     series = bool(data.time or unit or per_file) if data.series is None else data.series
@@ -150,24 +138,10 @@ def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
     )  # fmt: skip
 
 
-def _is_iso(column: pa.Array) -> bool:
-    return all(cell[:4].isdigit() for cell in map(str, column.drop_null()[:50].to_pylist()))
-
-
 def _holds_serial_days(cells: Cells, name: str) -> bool:
     """A spreadsheet's dates, shown as the numbers that they are inside."""
     days = numbers(cells, name, ".")
     return bool(np.nanmin(days, initial=np.inf) > 30_000 and np.nanmax(days, initial=0) < 80_000)
-
-
-def _wide_pieces(path: Path, schema: Schema, wanted: list[str], intake: Intake) -> Iterator[Cells]:
-    read = schema.read
-    pieces = read_cells(path, read, None if read.tag else wanted)
-    first = next(pieces)
-    if is_long(first, schema):
-        yield widened(chain([first], pieces), schema, str(path), intake.set_aside)
-    else:
-        yield from chain([first], pieces)
 
 
 def read_table(
@@ -178,7 +152,7 @@ def read_table(
     wanted = [*schema.inputs, *schema.keys, *filter(None, extras)]
     statuses: defaultdict[str, Counter[str]] = defaultdict(Counter, intake.statuses)
     frames, label_words, rows, decimal = [], [], 0, schema.read.decimal
-    for cells in _wide_pieces(path, schema, wanted, intake):
+    for cells in wide_pieces(path, schema, wanted, intake.set_aside):
         rows += len(cells)
         limits.require_within(
             rows, limits.ROWS, f"rows in {path}", "Export a shorter time, or a coarser one."
@@ -196,7 +170,7 @@ def read_table(
     if not rows:
         raise ForewarnError(f"{path} has a header but no rows. Export it again.")
     intake.statuses = {name: counts for name, counts in statuses.items() if counts}
-    table = _stacked(frames)
+    table = stacked(frames)
     for name in schema.sensors:
         if table[name].isna().all() and statuses[name]:
             raise ForewarnError(
@@ -249,7 +223,7 @@ def _typed(
     }
     if data.order:
         is_date = holds_dates(cells[data.order])
-        columns[_ORDER] = replace(
+        columns[ORDER] = replace(
             schema, time=data.order, clock=Clock("dates" if is_date else "counter")
         ).times(cells)
     if label.remaining:
@@ -258,16 +232,6 @@ def _typed(
         [pd.DataFrame(readings.values, columns=schema.sensors, copy=False), pd.DataFrame(columns)],
         axis=1,
     )
-
-
-def _stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """One table, each word in one spelling and the words in natural order."""
-    worded = frames[0].select_dtypes("category").columns
-    table = pd.concat([frame.drop(columns=worded) for frame in frames], ignore_index=True)
-    for name in worded:
-        words = words_of(pd.Series(union_categoricals([frame[name] for frame in frames]))).merged()
-        table[name] = words.recoded(sorted(words.names, key=natural_order)).categorical()
-    return table
 
 
 def _with_test_file(
@@ -283,47 +247,4 @@ def _with_test_file(
         and schema.series
         and (label.run_to_failure or not start > ends[fold(name)])
     }
-    return _stacked([table, test.assign(**{UNIT: test[UNIT].cat.rename_categories(others)})])
-
-
-def in_order(table: pd.DataFrame, schema: Schema, source: str, intake: Intake) -> pd.DataFrame:
-    """Sorted by machine and time, without rows that cannot be placed or that repeat a time."""
-    unit, time = table[UNIT].cat.codes.to_numpy(), table[TIME].to_numpy()
-    placed = (unit >= 0) & (np.isfinite(time) | (schema.time is None))
-    intake.set_aside["without a machine"] += int((unit < 0).sum())
-    intake.set_aside["without a time"] += int((~placed & (unit >= 0)).sum())
-    if placed.mean() < 0.5:
-        column = schema.unit if (unit < 0).mean() > 0.5 else schema.time
-        raise ForewarnError(
-            f"{source}, column '{column}' is empty or unreadable in most rows. Check the export."
-        )
-    key = table.pop(_ORDER).to_numpy() if _ORDER in table and schema.time is None else time
-    rows = np.flatnonzero(placed)
-    rows = rows[np.lexsort((key[rows], unit[rows]))]
-    repeated = (
-        np.append(False, (np.diff(unit[rows]) == 0) & (np.diff(time[rows]) == 0)) & schema.series
-    )
-    if repeated.mean() > _MOST_REPEATED:
-        raise ForewarnError(
-            f"{source}: {repeated.mean():.0%} of the rows repeat a time in '{schema.time}'. If they are "
-            "different machines, set data.unit (init: --unit); otherwise export finer times."
-        )
-    if LABEL in table and repeated.any():  # a failure marked on the repeat must not be lost
-        table.loc[rows[~repeated], LABEL] = np.fmax.reduceat(
-            table[LABEL].to_numpy()[rows], np.flatnonzero(~repeated)
-        )
-    intake.set_aside["repeating a time"] += int(repeated.sum())
-    table = table.take(rows[~repeated]).reset_index(drop=True)
-    table[UNIT] = table[UNIT].cat.remove_unused_categories()
-    limits.require_within(
-        len(table[UNIT].cat.categories), limits.MACHINES, "machines", "Check data.unit."
-    )
-    if schema.time is None:
-        table[TIME] = table.groupby(UNIT, observed=True).cumcount().astype(float)
-    return table
-
-
-def usual_step(table: pd.DataFrame) -> float:
-    steps = np.diff(table[TIME].to_numpy())[np.diff(table[UNIT].cat.codes.to_numpy()) == 0]
-    steps = steps[steps > 0]
-    return float(f"{np.median(steps):.6g}") if len(steps) else 1.0
+    return stacked([table, test.assign(**{UNIT: test[UNIT].cat.rename_categories(others)})])

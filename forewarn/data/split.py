@@ -36,6 +36,9 @@ class Folds:
     def take(self, rows: Array) -> Self:
         return type(self)(self.roles[:, rows])
 
+    def only(self, usable: list[bool]) -> Self:
+        return type(self)(self.roles[usable])
+
     @classmethod
     def partition(cls, fold: Array, count: int) -> Self:
         """Each row validates in its own fold and fits in the others; fold -1 does neither."""

@@ -11,6 +11,7 @@ from forewarn.core.arrays import Array
 from forewarn.read.names import fold
 
 TEST_SUFFIX = " (test)"  # tells a test file's machine from its namesake in the training data
+LEAST_LIVES = 4  # with fewer, age and baseline would only tell the lives apart
 
 Repairs = dict[str, list[float]]  # by machine, the times at which it was back in service as new
 

@@ -116,11 +116,18 @@ class Tracker:
     def __post_init__(self) -> None:
         given, self.repairs = self.repairs, {}
         for repairs in (self.known.repairs if self.known else {}, given):
-            for machine, times in repairs.items():
-                self.add_repairs(machine, times)
+            self.add_repairs(repairs)
 
-    def add_repairs(self, machine: str, times: list[float]) -> None:
-        self.repairs[fold(machine)] = sorted({*self.repairs.get(fold(machine), []), *times})
+    def add_repairs(self, repairs: Repairs) -> None:
+        for machine, times in repairs.items():
+            self.repairs[fold(machine)] = sorted({*self.repairs.get(fold(machine), []), *times})
+
+    def goes_back(self, readings: Readings) -> bool:
+        """Whether any of these readings is older than its machine's last."""
+        tracks = (self.tracks.get(fold(name)) for name in readings.unit.names)
+        return bool(
+            (readings.time < readings.unit.lookup([t.last if t else np.nan for t in tracks])).any()
+        )
 
     def advance(self, readings: Readings) -> tuple[list[Stretch], Array]:
         """Take in the next readings, in any order. Returns their stretches, and each row's flags."""

@@ -35,6 +35,13 @@ class Words:
     def repeated(cls, name: str, rows: int) -> Self:
         return cls(np.zeros(rows, np.int32), [name])
 
+    @classmethod
+    def joined(cls, pieces: Sequence[Self]) -> Self:
+        names = (
+            cls(np.empty(0, int), [name for piece in pieces for name in piece.names]).merged().names
+        )
+        return cls(np.concatenate([piece.recoded(names).codes for piece in pieces]), names)
+
     def merged(self) -> Self:
         """Spellings of one word become its first spelling."""
         first: dict[str, str] = {}

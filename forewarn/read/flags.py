@@ -44,7 +44,13 @@ def flags(cells: Cells, name: str, failure: str | None = None) -> Array:
     words = Words.of(cells[name])
     folded = [fold(word) for word in words.names]
     yes, no = YES | FAILED, NO | HEALTHY
-    if failure is not None:
+    if failure is None:  # kinds of failure, such as 'Power failure' beside 'No failure'
+        yes |= {
+            word
+            for word in folded
+            if {*word.split()} & FAILED and not {*word.split()} & {"no", "not"}
+        }
+    else:
         chosen = fold(failure)
         if chosen in no:
             yes, no = no, yes

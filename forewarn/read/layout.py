@@ -18,7 +18,7 @@ from forewarn.read.times import DATE, TIME_OF_DAY
 
 HEAD_ROWS = 1_000
 WHITESPACE = " "
-_SEPARATORS = ["\t", ";", "|", ",", WHITESPACE]  # among equals the rarer character is no accident
+SEPARATORS = ["\t", ";", "|", ",", WHITESPACE]  # among equals the rarer character is no accident
 _NUMBER = re.compile(r"\s*[+\-−]?[\d.,'’\s]*\d[.,]?([eE][+-]?\d+)?\s*%?\s*$")
 
 Row = Sequence[str]
@@ -46,7 +46,7 @@ def find_separator(lines: Sequence[str]) -> str:
             * (0.5 if separator == "," and _commas_are_decimal(lines[:60]) else 1)
         )
 
-    best = max(_SEPARATORS, key=agreement)
+    best = max(SEPARATORS, key=agreement)
     return best if agreement(best) else "\t"
 
 
@@ -62,10 +62,14 @@ def _filled(row: Row) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _values(row: Row) -> int:
+def count_values(row: Row) -> int:
     return sum(
         bool(_NUMBER.match(cell) or DATE.match(cell) or TIME_OF_DAY.match(cell)) for cell in row
     )
+
+
+def header_names(row: Row) -> list[str]:
+    return [" ".join(cell.replace("\ufeff", "").split()) for cell in row]
 
 
 @dataclass(frozen=True)
@@ -106,13 +110,15 @@ def find_layout(rows: Sequence[Row], source: str, header: Sequence[str] = ()) ->
     ]
     header_at = _header_row(rows, wide)
     below = [at for at in used if header_at is None or at > header_at]
-    first = next((at for at in below[:4] if _values(rows[at])), below[0] if below else len(rows))
+    first = next(
+        (at for at in below[:4] if count_values(rows[at])), below[0] if below else len(rows)
+    )
     if header_at is None:
         first = wide[0]
         width = max(len(rows[at]) for at in wide)
         names = [*header, *(f"column {at + 1}" for at in range(len(header), width))]
     else:
-        names = [" ".join(cell.replace("\ufeff", "").split()) for cell in rows[header_at]]
+        names = header_names(rows[header_at])
         _name_unnamed(names, rows[first:])
     limits.require_within(
         sum(map(bool, names)), limits.COLUMNS, f"columns in {source}", "Export fewer sensors."
@@ -126,13 +132,16 @@ def find_layout(rows: Sequence[Row], source: str, header: Sequence[str] = ()) ->
 def _header_row(rows: Sequence[Row], wide: list[int]) -> int | None:
     """The fullest row of names above the data."""
     body = wide[len(wide) // 2 :]
-    usual_values = float(np.median([_values(rows[at]) for at in body]))
+    usual_values = float(np.median([count_values(rows[at]) for at in body]))
     top = wide[:40]
     if not usual_values:
         return max(top, key=lambda at: _filled(rows[at]))
     names: list[int] = []
     for at in top:
-        if _values(rows[at]) < usual_values / 2 and _values(rows[at]) < _filled(rows[at]) / 2:
+        if (
+            count_values(rows[at]) < usual_values / 2
+            and count_values(rows[at]) < _filled(rows[at]) / 2
+        ):
             names.append(at)
         elif names and _filled(rows[at]) >= _filled(rows[names[0]]) / 2:
             break
@@ -143,7 +152,7 @@ def _header_row(rows: Sequence[Row], wide: list[int]) -> int | None:
     # Sensors named by numbers: the first row is a header if it has text where others have values.
     first, second = rows[top[0]], rows[body[-1]]
     named = any(
-        cell.strip() and not _values([cell]) and _values([other])
+        cell.strip() and not count_values([cell]) and count_values([other])
         for cell, other in zip(first[:1], second, strict=False)
     )
     return top[0] if named else None

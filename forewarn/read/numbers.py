@@ -70,7 +70,7 @@ def _spelled_numbers(
                 name,
                 int(np.argmax(unclear[codes])),
                 "may have a decimal comma or a thousands separator. "
-                "Set read.decimal to ',' or '.' (init: --decimal).",
+                "Set read.decimal to ',' or '.' (or pass --decimal).",
             )
     by_comma = comma & (~point | (mark == ","))
     standard = pc.if_else(

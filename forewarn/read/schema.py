@@ -29,6 +29,19 @@ class Readings:
     def __len__(self) -> int:
         return len(self.time)
 
+    @classmethod
+    def joined(cls, pieces: list[Self]) -> Self:
+        return cls(
+            Words.joined([piece.unit for piece in pieces]),
+            np.concatenate([piece.time for piece in pieces]),
+            np.concatenate([piece.values for piece in pieces]),
+            {
+                name: Words.joined([p.categories[name] for p in pieces])
+                for name in pieces[0].categories
+            },
+            np.concatenate([piece.running for piece in pieces]),
+        )
+
     def take(self, rows: Array | slice) -> Self:
         categories = {name: words.take(rows) for name, words in self.categories.items()}
         return type(self)(

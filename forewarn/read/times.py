@@ -75,7 +75,7 @@ def with_time_of_day(cells: Cells, date: str, read: Read) -> Cells:
         return cells
     day, hour = (cells[name].cast(pa.string()) for name in (date, read.time_of_day))
     day = pc.replace_substring_regex(day, r"[ T]00:00:00.*", "")
-    return replace(cells, columns={date: pc.binary_join_element_wise(day, hour, " ")})
+    return replace(cells, columns={date: pc.binary_join_element_wise(day, hour.fill_null(""), " ")})
 
 
 def seconds(cells: Cells, name: str, read: Read) -> Array:
@@ -120,7 +120,7 @@ def _spelled_seconds(cells: Cells, name: str, read: Read) -> Array:
             name,
             int(np.argmax(unclear[codes])),
             "may have the day or the month first. "
-            "Set read.day_first to true or false (init: --day-first or --month-first).",
+            "Set read.day_first to true or false (or pass --day-first or --month-first).",
         )
     if (contrary := (second if day_first else first) > 12).any():
         raise cells.error(

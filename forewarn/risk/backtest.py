@@ -10,7 +10,7 @@ from forewarn.alarms.ranking import average_precision
 from forewarn.core import params
 from forewarn.core.arrays import Array, weighted_sample
 from forewarn.data.dataset import TIME, UNIT
-from forewarn.data.split import Folds, resampling_groups
+from forewarn.data.split import resampling_groups
 from forewarn.risk.learn.compare import compare
 from forewarn.risk.learn.problem import Problem
 from forewarn.risk.learn.tune import choose, fit_blends, scores_of
@@ -91,7 +91,7 @@ def _nested(whole: Problem, tuning: params.Tune) -> pd.DataFrame:
         ]
         if sum(usable) < 2:
             continue
-        inner = replace(inner, folds=Folds(inner.folds.roles[usable]))
+        inner = replace(inner, folds=inner.folds.only(usable))
         choice = choose(inner.sampled(inner.settings.max_rows), compare(inner).trials, tuning)
         outer = average_precision(
             whole.label[validate], _refitted(whole, choice.recipes, fit, validate, tuning.max_rows)

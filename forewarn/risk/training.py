@@ -13,6 +13,7 @@ from forewarn.core.errors import UnsupportedError
 from forewarn.core.files import atomic
 from forewarn.data.dataset import LABEL, LIFE, OUTCOME_COLUMNS, Dataset, words_of
 from forewarn.data.split import Folds, Split, resampling_groups
+from forewarn.history.lives import LEAST_LIVES
 from forewarn.history.tracker import Stretch
 from forewarn.read.derived import Derived
 from forewarn.risk.model.features import Features
@@ -20,7 +21,6 @@ from forewarn.risk.model.features import Features
 KEY = "fw:key"  # a hash that finds the same row in another revision
 GROUP = "fw:group"  # what an interval may resample; -1 where each row stands alone
 
-_LEAST_LIVES = 4  # with fewer, age and baseline would only tell the lives apart
 _ROWS_PER_TASK = 50_000
 
 
@@ -53,7 +53,7 @@ def choose_features(
     }
     if not schema.series:
         return Features(derived, levels, [])
-    has_lives = schema.time is not None and rows[LIFE].nunique() >= _LEAST_LIVES
+    has_lives = schema.time is not None and rows[LIFE].nunique() >= LEAST_LIVES
     return Features(
         derived,
         levels,

@@ -24,7 +24,6 @@ def candidates(settings: params.Compare) -> dict[params.Candidate, Recipe]:
     """The slowest come first, so that no core waits at the end."""
     boosted = {"n_estimators": settings.boosting_rounds, "max_depth": 5, "learning_rate": 0.05}
     balanced = {"class_weight": "balanced", "max_iter": 300}
-    # liblinear shares one random generator between threads; saga would take ten times as long.
     sparse = {**balanced, "l1_ratio": 1, "solver": "liblinear", "max_iter": 30, "tol": 1e-3}
     return {
         "forest": Recipe("Random forest", "forest", {"n_estimators": settings.forest_trees}),

@@ -14,6 +14,7 @@ from forewarn.data.split import Folds
 from forewarn.risk.model.features import Feature
 from forewarn.risk.model.predictors import Encoding
 from forewarn.risk.results import Recipe, Trial
+from forewarn.risk.training import Training
 
 _SCREENING_BINS = 10
 _SCREENING_ROWS = 10_000
@@ -45,23 +46,10 @@ class Problem:
     settings: params.Compare
 
     @classmethod
-    def of(
-        cls,
-        matrix: Array,
-        label: Array,
-        folds: Folds,
-        features: list[Feature],
-        settings: params.Compare,
-    ) -> Self:
-        return cls(
-            matrix,
-            label,
-            np.ones(len(label)),
-            folds,
-            features,
-            np.ones(len(features), bool),
-            settings,
-        )
+    def of(cls, training: Training, matrix: Array, settings: params.Compare) -> Self:
+        features = training.features.described
+        weight, allowed = np.ones(len(matrix)), np.ones(len(features), bool)
+        return cls(matrix, training.label, weight, training.folds, features, allowed, settings)
 
     def take(self, rows: Array) -> Self:
         return replace(

@@ -57,7 +57,9 @@ def _between(column: int, below: bool, low: float, high: float) -> Condition:
 class Search:
     """Over the rows that no earlier rule has taken."""
 
-    def __init__(self, inputs: Array, failed: Array, max_conditions: int, beam: int, min_rate: float) -> None:
+    def __init__(
+        self, inputs: Array, failed: Array, max_conditions: int, beam: int, min_rate: float
+    ) -> None:
         self.inputs, self.failed = np.asfortranarray(inputs), failed
         self.max_conditions, self.beam, self.min_rate = max_conditions, beam, min_rate
         self.edges = np.column_stack([self._edges(column) for column in self.inputs.T])
@@ -198,11 +200,15 @@ class Search:
         for size in range(1, self.max_conditions + 1):
             likely: list[Found] = []
             for box in beam:
-                for found, more in zip((likely, frequent, certain), self._extensions(box), strict=True):
+                for found, more in zip(
+                    (likely, frequent, certain), self._extensions(box), strict=True
+                ):
                     found += more
             beam = [item.box for item in self._leaders(likely, self.beam)]
             # Next to a known limit: the same rule for another category, or its fringe.
-            beam += dict.fromkeys(part for box in self.found for part in combinations(box, size) if len(box) > size)
+            beam += dict.fromkeys(
+                part for box in self.found for part in combinations(box, size) if len(box) > size
+            )
         for box in self._significant(certain, self.certain):
             looser = self._evidence(self._refined(box, self.frequent).box, self.frequent)
             if self._evidence(box, self.certain) >= _CERTAIN_SHARE * looser:
@@ -214,7 +220,11 @@ class Search:
         return [
             box
             for gain, box in sorted(refined, key=lambda item: -item.gain)
-            if gain > 0 and ((score == self.certain and gain > _BEYOND_DOUBT * self._cost(box)) or self._is_sharp(box))
+            if gain > 0
+            and (
+                (score == self.certain and gain > _BEYOND_DOUBT * self._cost(box))
+                or self._is_sharp(box)
+            )
         ]
 
     def _is_sharp(self, box: Box) -> bool:
@@ -223,7 +233,9 @@ class Search:
             scaled = z_scores(self.inputs).clip(-6, 6)
             curved = np.hstack([scaled, scaled**2 / 2])
             model = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(curved, self.failed)
-            self._smooth = model.predict_log_proba(curved)[np.arange(len(curved)), self.failed.astype(int)]
+            self._smooth = model.predict_log_proba(curved)[
+                np.arange(len(curved)), self.failed.astype(int)
+            ]
         inside = Rule(box).holds(self.inputs)
         failed = self.failed[inside]
         own = _likelihood(failed.sum(), (~failed).sum())

@@ -75,7 +75,9 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
         rest = first_rule(self.rules_, inputs) < 0
         self.fill_ = medians(inputs)
         rate = (weight[rest] @ failed[rest] + 0.5) / (weight[rest].sum() + 1)
-        rows = xgboost.DMatrix(self._filled(inputs[rest]), failed[rest], weight=weight[rest], nthread=1)
+        rows = xgboost.DMatrix(
+            self._filled(inputs[rest]), failed[rest], weight=weight[rest], nthread=1
+        )
         self.rest_ = xgboost.train({**_REST, "base_score": rate}, rows, _REST_ROUNDS)
         return self
 
