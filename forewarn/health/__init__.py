@@ -1,0 +1,1 @@
+"""Is this machine still normal?"""

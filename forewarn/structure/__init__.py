@@ -1,0 +1,1 @@
+"""Which sensors move together, and are there operating modes?"""
