@@ -1,0 +1,1 @@
+"""Is a process signal heading for its limit?"""
