@@ -1,0 +1,1 @@
+"""The bundle at work: scoring files and DataFrames, and drift."""

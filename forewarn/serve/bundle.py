@@ -1,0 +1,37 @@
+"""Everything that scoring needs, in one file. docs/bundle.md describes the format."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from forewarn.alarms.policy import Policy
+from forewarn.core import archive, params
+from forewarn.core.errors import ForewarnError
+from forewarn.forecast.forecaster import Forecaster
+from forewarn.health.monitor import HealthMonitor
+from forewarn.history.lives import Lives
+from forewarn.read.schema import Schema
+from forewarn.risk.model.model import RiskModel
+from forewarn.serve.drift import Usual
+
+
+@dataclass(frozen=True)
+class Bundle:
+    provenance: dict[str, str | int]
+    schema: Schema
+    policy: Policy
+    baseline: int  # readings
+    lives: Lives
+    usual: Usual
+    label: params.Label
+    log: params.Log
+    risk: RiskModel | None
+    health: HealthMonitor | None
+    forecaster: Forecaster | None
+
+
+def load_bundle(path: Path) -> Bundle:
+    if not path.is_file():
+        raise ForewarnError(
+            f"There is no model at {path}. Run `dvc repro` in the project, or pass --model PATH."
+        )
+    return archive.load(path, Bundle)
