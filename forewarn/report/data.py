@@ -1,0 +1,49 @@
+"""The report's section on the data and its split."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from forewarn.data.dataset import Dataset
+from forewarn.data.profile import PLOTTED_ROWS, Profile
+from forewarn.data.split import Split
+from forewarn.read.names import listed
+from forewarn.report.page import Section, plural
+
+
+def held_out(split: Split) -> str:
+    kinds = {"machine": "whole machines", "time": "the latest rows", "row": "rows drawn at random"}
+    return "the test file" if split.test_file else kinds[split.kind]
+
+
+def data_section(profile: Profile, dataset: Dataset, split: Split, plots: Path) -> Section:
+    warned = list(dict.fromkeys(own.check for own in profile.findings if own.severity == "warning"))
+    machines = f" from {plural(profile.machines, 'machine')}" if profile.machines > 1 else ""
+    failures = (
+        f"with {plural(profile.failures, 'failure')}" if dataset.labelled else "without labels"
+    )
+    checks = f"The checks warn of: {listed(warned)}." if warned else "No check warns."
+    section = Section("Data", f"{plural(profile.rows, 'row')}{machines}, {failures}. {checks}")
+    gap = (
+        f" A gap of {dataset.schema.clock.say(split.gap)} parts earlier from later rows."
+        if split.gap
+        else ""
+    )
+    section.say(
+        section.conclusion,
+        f"Held out: {held_out(split)} ({plural(split.test.sum(), 'row')}).",
+        f"The {split.train.sum():,} training rows form {len(split.folds)} folds by {split.kind}.{gap}",
+        f"The figures show a sample of {PLOTTED_ROWS:,} rows."
+        if profile.rows > PLOTTED_ROWS
+        else "",
+    )
+    section.table("checks", "Checks", pd.DataFrame(map(asdict, profile.findings)), most=40)
+    section.table("columns", "Columns", profile.columns)
+    section.table("first_rows", "First rows", profile.preview)
+    section.figure(plots / "distributions.png", "Distributions of the sensors")
+    section.figure(plots / "pairs.png", "Pairs of sensors")
+    section.figure(plots / "categories.png", "Failure rate by category")
+    section.table("category_rates", "Failure rate by category", profile.category_rates)
+    section.table("mode_overlap", "Rows by their number of failure modes", profile.mode_overlap)
+    return section
