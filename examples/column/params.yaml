@@ -1,0 +1,22 @@
+data:
+  path: data/raw/column.csv
+  unit: Run
+  time: Time
+  sensors:
+    - Pressure drop [Pa]
+    - Heater [kW]
+    - Feed [kg/h]
+    - Vapour [kg/h]
+    - Top temperature [°C]
+forecast:
+  signal: Pressure drop [Pa]
+  limit: 200
+  lookback: 10s
+  ahead: 20s
+  floor: 80
+health:
+  own_baseline: false
+  first_period: 0.1
+report:
+  title: Distillation column
+  note: The data is simulated, so these figures say nothing of a real column.

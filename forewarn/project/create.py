@@ -1,0 +1,141 @@
+"""`forewarn init`: a ready DVC project. Nothing is written until the data has been understood."""
+
+import os
+import shlex
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from forewarn.core.errors import ForewarnError
+from forewarn.core.files import write_text
+from forewarn.core.params_file import load_params, render_params
+from forewarn.core.stage import RAW
+from forewarn.project import template
+from forewarn.project.git import dvc, git
+from forewarn.project.hints import Hints
+from forewarn.read.files import tables_in
+
+HEADING = "Check the first sections; the defaults follow. Then run `dvc repro`."
+_OWN_FILES = Path(__file__).with_name("files")
+
+
+def example_params(name: str) -> str:
+    return render_params(
+        load_params(template.TEMPLATE / "examples" / name / "params.yaml"), HEADING
+    )
+
+
+def create_project(folder: Path, example: str | None, hints: Hints) -> list[str]:
+    """Returns what to tell the user."""
+    files = template.pipeline_files() | {
+        "requirements.txt": template.requirement() + "\n",
+        ".dvc/config": template.text_of(".dvc/config"),
+    }
+    _require_free(folder, [*files, "params.yaml", "data/raw.dvc"])
+    with TemporaryDirectory() as scratch:
+        if example:
+            from forewarn.project.examples import write_example_data
+
+            write_example_data(example, Path(scratch), folder / RAW)
+            said, files["params.yaml"] = [], example_params(example)
+            data = {
+                own.relative_to(scratch): own for own in Path(scratch).rglob("*") if own.is_file()
+            }
+        else:
+            from forewarn.survey.survey import survey
+
+            places = _places(folder, hints)
+            found = survey(
+                hints, {source: (RAW / place).as_posix() for source, place in places.items()}
+            )
+            said, files["params.yaml"] = (
+                found.lines,
+                render_params(found.params, HEADING, found.notes),
+            )
+            data = {
+                place / file.relative_to(source): file
+                for source, place in places.items()
+                for file in tables_in(source)
+            }
+        _write(folder, files, data)
+    return [*said, f"Created {folder}. Next: cd {shlex.quote(str(folder))} && dvc repro"]
+
+
+def _require_free(folder: Path, names: list[str]) -> None:
+    if folder.is_file():
+        raise ForewarnError(f"{folder} is a file. Name a folder for the project.")
+    for name in names:
+        if (folder / name).exists():
+            raise ForewarnError(
+                f"{folder / name} exists, and init overwrites nothing. Choose another folder."
+            )
+
+
+def _places(folder: Path, hints: Hints) -> dict[Path, Path]:
+    """Where in data/raw each of the user's files or folders goes."""
+    places: dict[Path, Path] = {}
+    raw = (folder / RAW).resolve()
+    for role, source in [("data", hints.data), ("test", hints.test), ("log", hints.failures)]:
+        if source and source.resolve().is_relative_to(raw):
+            places[source] = source.resolve().relative_to(raw)
+        elif source:
+            # DVC would read ${...} in a path as a reference to a param.
+            place = Path(Path(os.path.abspath(source)).name.replace("$", "_"))  # noqa: PTH100
+            places[source] = Path(role) / place if place in places.values() else place
+    return places
+
+
+def _write(folder: Path, files: dict[str, str], data: dict[Path, Path]) -> None:
+    copies = {folder / RAW / place: source for place, source in data.items()}
+    for target, source in list(copies.items()):
+        if target.exists():
+            if target.read_bytes() != source.read_bytes():
+                raise ForewarnError(f"{target} exists, and init overwrites nothing. Move it away.")
+            del copies[target]
+    optional = {own.name: own.read_text("utf-8") for own in _OWN_FILES.iterdir() if own.is_file()}
+    files = files | {name: text for name, text in optional.items() if not (folder / name).exists()}
+    was_empty = not folder.exists() or not any(folder.iterdir())
+    try:
+        for target, source in copies.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+        for name, text in files.items():
+            write_text(folder / name, text)
+        add_settings(folder)
+        _track(folder, [*files, *template.SETTINGS, "data/raw.dvc"])
+    except BaseException:  # leave nothing that would make a second try refuse
+        for path in [*copies, *(folder / name for name in [*files, "data/raw.dvc"])]:
+            with suppress(OSError):
+                path.unlink()
+        if was_empty:
+            shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def add_settings(folder: Path) -> None:
+    """Ignore and attribute files keep the lines that the user has in them."""
+    for name, text in template.settings_files().items():
+        own = (folder / name).read_text("utf-8").splitlines() if (folder / name).exists() else []
+        added = [line for line in text.splitlines() if line not in own]
+        if any(added):
+            write_text(folder / name, "\n".join([*own, *added, ""]))
+
+
+def _track(folder: Path, names: list[str]) -> None:
+    """In a repository of the user's own, committing is left to them."""
+    in_repository = git(folder, "rev-parse", "--git-dir") and not git(
+        folder, "check-ignore", "dvc.yaml"
+    )
+    created = not in_repository and git(folder, "init", "--initial-branch=main") is not None
+    if not in_repository and not created:
+        dvc(folder, "config", "--local", "core.no_scm", "true")
+    dvc(folder, "add", RAW.as_posix())
+    if created:
+        identity = {"user.name": "forewarn", "user.email": "forewarn@localhost"}
+        missing = [
+            f"{key}={value}" for key, value in identity.items() if not git(folder, "config", key)
+        ]
+        git(folder, "add", "--", *names)
+        options = [part for setting in missing for part in ("-c", setting)]
+        git(folder, *options, "commit", "--quiet", "--message", "Start a forewarn project")

@@ -1,0 +1,33 @@
+"""Running git and DVC."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from forewarn.core.errors import ForewarnError
+
+
+def git(folder: Path, *arguments: str) -> str | None:
+    """Its output, or None if it fails or git is not installed."""
+    if not shutil.which("git"):
+        return None
+    done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, encoding="utf-8")
+    return None if done.returncode else done.stdout.strip()
+
+
+def dvc(folder: Path, *arguments: str) -> None:
+    """With this Python first on the path, which is where stages look for theirs."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    done = subprocess.run(
+        [sys.executable, "-m", "dvc", *arguments],
+        cwd=folder,
+        env={**os.environ, "PATH": path, "DVC_NO_ANALYTICS": "1"},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    if done.returncode:
+        said = done.stderr.strip().splitlines()
+        causes = [line[7:] for line in said if line.startswith("error: ")] or said[-3:]
+        raise ForewarnError(f"`dvc {' '.join(arguments)}` failed: {' '.join(causes)}")

@@ -1,0 +1,1 @@
+"""Is a change better, worse or within noise?"""

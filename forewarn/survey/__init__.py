@@ -1,0 +1,1 @@
+"""How `init` works out what a user's files hold."""

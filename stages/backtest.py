@@ -1,0 +1,26 @@
+"""Test the chosen model forward in time and, on request, by nested cross-validation."""
+
+from pathlib import Path
+
+from forewarn.core import archive, stage
+from forewarn.core.params import Params
+from forewarn.risk.results import Selection
+from forewarn.risk.training import Training, load_matrix
+
+
+def main(params: Params) -> None:
+    training = archive.load("data/training.zip", Training)
+    # Imported only now, so that a skipped stage ends at once.
+    from forewarn.risk.backtest import backtest
+    from forewarn.risk.learn.problem import Problem
+
+    problem = Problem.of(training, load_matrix(Path("data/features.npy")), params.compare)
+    selection = archive.load("data/selection.zip", Selection)
+    archive.save(
+        "data/backtest.zip",
+        backtest(problem, training, selection, params.tune, params.backtest.nested),
+    )
+
+
+if __name__ == "__main__":
+    stage.run(main)

@@ -1,0 +1,30 @@
+"""Pack everything that scoring needs into one file."""
+
+import pandas as pd
+
+from forewarn.core import archive, stage
+from forewarn.core.params import Params
+from forewarn.data.dataset import Dataset
+from forewarn.data.split import Split
+from forewarn.forecast.forecaster import Forecaster
+from forewarn.health.monitor import HealthMonitor
+from forewarn.risk.model.model import RiskModel
+from forewarn.serve.pack import pack
+
+
+def main(params: Params) -> None:
+    dataset, split = (
+        archive.load("data/dataset.zip", Dataset),
+        archive.load("data/split.zip", Split),
+    )
+    table = pd.read_parquet("data/readings.parquet")
+    parts = (
+        archive.load_if_made("data/risk_model.zip", RiskModel),
+        archive.load_if_made("data/health_monitor.zip", HealthMonitor),
+        archive.load_if_made("data/forecaster.zip", Forecaster),
+    )
+    archive.save("models/model.forewarn", pack(table, dataset, split, params, parts), compress=True)
+
+
+if __name__ == "__main__":
+    stage.run(main)

@@ -1,0 +1,27 @@
+"""Learn what is normal, and measure the monitor on held-out rows."""
+
+import pandas as pd
+
+from forewarn.core import archive, files, stage
+from forewarn.core.params import Params
+from forewarn.data.dataset import Dataset
+from forewarn.data.split import Split
+from forewarn.health.study import study_health
+
+
+def main(params: Params) -> None:
+    dataset, split = (
+        archive.load("data/dataset.zip", Dataset),
+        archive.load("data/split.zip", Split),
+    )
+    table = pd.read_parquet("data/readings.parquet")
+    monitor, study = study_health(
+        table, dataset, split, params.health, params.history, params.alarm
+    )
+    archive.save("data/health_monitor.zip", monitor)
+    archive.save("data/health.zip", study)
+    files.write_metrics("metrics/health.json", study.metrics)
+
+
+if __name__ == "__main__":
+    stage.run(main)

@@ -1,0 +1,24 @@
+"""Read the user's files into one typed, ordered and labelled table."""
+
+from forewarn.core import archive, files, stage
+from forewarn.core.params import Params
+from forewarn.data.ingest import ingest
+
+
+def main(params: Params) -> None:
+    data, label = params.data, params.label
+    stage.require_in_raw(
+        {
+            "data.test": data.test,
+            "label.log": label.log,
+            "label.test_remaining": label.test_remaining,
+        }
+    )
+    table, dataset, intake = ingest(data, label, params.read, params.log)
+    files.write_parquet("data/readings.parquet", table)
+    archive.save("data/dataset.zip", dataset)
+    archive.save("data/intake.zip", intake)
+
+
+if __name__ == "__main__":
+    stage.run(main)

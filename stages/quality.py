@@ -1,0 +1,34 @@
+"""Check the table, stop on an error, and draw what it looks like."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from forewarn.core import archive, files, stage
+from forewarn.core.params import Params
+from forewarn.data.dataset import Dataset
+from forewarn.data.ingest import Intake
+from forewarn.data.profile import profile
+from forewarn.data.quality import Subject, check, require_no_errors
+from forewarn.figures.data import draw_profile
+from forewarn.read.derived import Derived
+
+
+def main(params: Params) -> None:
+    table, dataset = (
+        pd.read_parquet("data/readings.parquet"),
+        archive.load("data/dataset.zip", Dataset),
+    )
+    derived = Derived(dataset.schema.sensors, params.features.derived)
+    findings = check(
+        Subject(table, dataset, archive.load("data/intake.zip", Intake), params.quality)
+    )
+    require_no_errors(findings, params.data.path)
+    found = profile(table, dataset, derived, params.quality.pairs, findings)
+    draw_profile(found, Path("plots/data"))
+    archive.save("data/profile.zip", found)
+    files.write_metrics("metrics/quality.json", {"rows": found.rows, "failures": found.failures})
+
+
+if __name__ == "__main__":
+    stage.run(main)

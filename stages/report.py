@@ -1,0 +1,84 @@
+"""Write report.html and its tables from the saved results."""
+
+from pathlib import Path
+
+from forewarn.core import archive, files, stage
+from forewarn.core.params import Params
+from forewarn.data.dataset import Dataset
+from forewarn.data.profile import Profile
+from forewarn.data.split import Split
+from forewarn.figures.forecast import draw_forecast
+from forewarn.figures.health import draw_health
+from forewarn.figures.structure import draw_modes, draw_sensors
+from forewarn.forecast.results import ForecastStudy
+from forewarn.health.results import HealthStudy
+from forewarn.report.data import data_section
+from forewarn.report.forecast import forecast_section
+from forewarn.report.health import health_section
+from forewarn.report.page import render
+from forewarn.report.risk import RiskResults, risk_section
+from forewarn.report.structure import structure_section
+from forewarn.risk.evaluate import Evaluation
+from forewarn.risk.explain import Explanation
+from forewarn.risk.results import Backtest, Comparison, Selection
+from forewarn.risk.threshold import Operating
+from forewarn.risk.training import Training
+from forewarn.structure.results import Structure
+
+
+def main(params: Params) -> None:
+    dataset, split = (
+        archive.load("data/dataset.zip", Dataset),
+        archive.load("data/split.zip", Split),
+    )
+    plots, clock, sections, skipped = Path("plots"), dataset.schema.clock, [], {}
+    for name in ("forecast", "health", "structure"):
+        (plots / name).mkdir(exist_ok=True)
+
+    if isinstance(evaluation := archive.load_or_reason("data/evaluation.zip", Evaluation), str):
+        skipped["Failure risk"] = evaluation
+    else:
+        results = RiskResults(
+            archive.load("data/training.zip", Training),
+            archive.load("data/comparison.zip", Comparison),
+            archive.load("data/selection.zip", Selection),
+            archive.load("data/operating.zip", Operating),
+            evaluation,
+            archive.load("data/explanation.zip", Explanation),
+            archive.load("data/backtest.zip", Backtest),
+        )
+        sections.append(risk_section(results, split, plots / "risk"))
+
+    if isinstance(forecast := archive.load_or_reason("data/forecast.zip", ForecastStudy), str):
+        skipped["Early warning"] = forecast
+    else:
+        draw_forecast(forecast, clock, plots / "forecast")
+        sections.append(forecast_section(forecast, clock, plots / "forecast"))
+
+    if isinstance(health := archive.load_or_reason("data/health.zip", HealthStudy), str):
+        skipped["The health monitor"] = health
+    else:
+        draw_health(health, dataset, plots / "health")
+        sections.append(health_section(health, dataset, plots / "health"))
+
+    if isinstance(structure := archive.load_or_reason("data/structure.zip", Structure), str):
+        skipped["The sensor map"] = structure
+    else:
+        draw_modes(structure.modes, plots / "structure")
+        if structure.sensors:
+            draw_sensors(structure.sensors, plots / "structure")
+        sections.append(structure_section(structure, int(split.train.sum()), plots / "structure"))
+
+    sections.append(
+        data_section(archive.load("data/profile.zip", Profile), dataset, split, plots / "data")
+    )
+    for section in sections:
+        for name, table in section.tables.items():
+            files.write_csv(f"tables/{name}.csv", table)
+    files.write_text("report.html", render(params.report, sections, skipped))
+    files.write_text("data/headline.txt", f"{sections[0].conclusion}\n")
+    print(f"{sections[0].conclusion}\nThe report: {Path('report.html').resolve()}")
+
+
+if __name__ == "__main__":
+    stage.run(main)

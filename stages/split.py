@@ -1,0 +1,24 @@
+"""Set the test rows aside, and fix the folds that all later stages share."""
+
+import pandas as pd
+
+from forewarn.core import archive, stage
+from forewarn.core.params import Params
+from forewarn.data.dataset import Dataset
+from forewarn.data.splitting import make_split
+
+
+def main(params: Params) -> None:
+    table, dataset = (
+        pd.read_parquet("data/readings.parquet"),
+        archive.load("data/dataset.zip", Dataset),
+    )
+    window = max(
+        dataset.schema.clock.readings(params.history.window, "history.window"),
+        dataset.schema.clock.readings(params.history.smoothing, "history.smoothing"),
+    )
+    archive.save("data/split.zip", make_split(table, dataset, params.split, window))
+
+
+if __name__ == "__main__":
+    stage.run(main)
