@@ -16,7 +16,9 @@ stages:
       - forewarn/data/ingest.py
       - forewarn/data/labels.py
       - forewarn/data/order.py
-      - forewarn/history
+      - forewarn/history/lives.py
+      - forewarn/history/running.py
+      - forewarn/history/tracker.py
       - forewarn/read
     outs:
       - data/readings.parquet
@@ -47,7 +49,9 @@ stages:
       - forewarn/data/quality.py
       - forewarn/figures/data.py
       - forewarn/figures/style.py
-      - forewarn/history
+      - forewarn/history/lives.py
+      - forewarn/history/running.py
+      - forewarn/history/tracker.py
       - forewarn/read
     outs:
       - data/profile.zip
@@ -71,7 +75,9 @@ stages:
       - forewarn/data/dataset.py
       - forewarn/data/split.py
       - forewarn/data/splitting.py
-      - forewarn/history
+      - forewarn/history/lives.py
+      - forewarn/history/running.py
+      - forewarn/history/tracker.py
       - forewarn/read
     outs:
       - data/split.zip

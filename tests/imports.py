@@ -1,10 +1,12 @@
-"""Which of the library's files a module runs, read from its import statements."""
+"""Which of the library's files each stage runs. Run this file to write them into dvc.yaml."""
 
 import ast
+import re
 from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+_WHOLE = {"forewarn/core", "forewarn/read", "forewarn/report"}
 
 
 def _statements(node):
@@ -39,3 +41,28 @@ def run_by(path):
         found |= new
         waiting += new
     return found
+
+
+def library_deps(stage):
+    """As dvc.yaml lists them: a folder stands for its modules when all of them run."""
+    files = run_by(f"stages/{stage}.py")
+    for folder in sorted((ROOT / "forewarn").rglob("__init__.py"), key=lambda p: len(p.parts))[1:]:
+        modules = {own.relative_to(ROOT).as_posix() for own in folder.parent.rglob("[!_]*.py")}
+        name = folder.parent.relative_to(ROOT).as_posix()
+        # Nearly every stage runs nearly all of these, and the report's folder holds its template.
+        if modules <= files or (name in _WHOLE and modules & files):
+            files = files - modules | {name}
+    return sorted(files)
+
+
+def pipeline_with_true_deps():
+    def listed(match):
+        deps = "".join(f"      - {dep}\n" for dep in library_deps(match[2]))
+        return match[1] + deps
+
+    pattern = r"( +- stages/(\w+)\.py\n)(?: +- forewarn/.*\n)*"
+    return re.sub(pattern, listed, (ROOT / "dvc.yaml").read_text("utf-8"))
+
+
+if __name__ == "__main__":
+    (ROOT / "dvc.yaml").write_text(pipeline_with_true_deps(), "utf-8")

@@ -19,7 +19,7 @@ from forewarn.history.windows import window_mean, window_trend
 
 _LEAST_WINDOWS = 50
 _MOST_INPUTS = 5
-_HELPFUL = 0.03  # share of an ensemble's importance
+_HELPFUL = 0.01  # share of an ensemble's importance
 _EQUAL = 0.01  # errors this close are equal, however steady the folds
 
 

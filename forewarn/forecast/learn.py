@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from forewarn.alarms.events import Counts
+from forewarn.alarms.events import EARLY_HORIZONS, Counts
 from forewarn.core import parallel, params
 from forewarn.core.arrays import Array, at_random, elbow, mean_and_scale
 from forewarn.core.errors import ForewarnError
@@ -166,17 +166,15 @@ class _Rehearsal:
             for outlook in forecaster.outlooks(record.times, record.values, validate):
                 state[outlook.rows], steps[outlook.rows] = outlook.state, outlook.trend_steps
                 reaches[outlook.rows] = forecaster.causes(outlook).any(axis=1)
-        self.rows = record.counted(seen)
-        self.state, self.reaches, self.trend_steps = (
-            own[self.rows] for own in (state, reaches, steps)
-        )
-        self._timeline, self._window = record.timeline(self.rows), record.grid.window
+        self.state, self.reaches, self.trend_steps = state, reaches, steps
+        self._record, self.rows = record, record.counted(seen)
+        self._timeline = record.timeline(self.rows)
 
     def counts(self, warned: Array) -> Counts:
-        return self._timeline.outcomes(self._timeline.sustained(warned * 1.0) > 0).counts
+        return self._timeline.outcomes(self._record.sustained(warned * 1.0)[self.rows] > 0).counts
 
     def safe_notice(self) -> float:
         """Up to a window, but well short of any trend that once pointed at the limit in vain."""
-        steps = -self._timeline.sustained(-self.trend_steps)
-        harmless = steps[self._timeline.left > 2 * (self._timeline.horizon or 0)]
-        return float(min(self._window, _NOTICE_MARGIN * harmless.min(initial=np.inf)))
+        steps = -self._record.sustained(-self.trend_steps)[self.rows]
+        harmless = steps[self._timeline.left > EARLY_HORIZONS * self._record.horizon]
+        return float(min(self._record.grid.window, _NOTICE_MARGIN * harmless.min(initial=np.inf)))

@@ -114,12 +114,14 @@ class Record:
     def in_upset(self) -> Array:
         return (self._ahead[1] <= self.horizon) | ~self._ahead[2]
 
+    def sustained(self, scores: Array) -> Array:
+        return self.policy.sustained_by_life(scores, self.life)
+
     def timeline(self, rows: Array) -> Timeline:
+        """For scores that are already sustained: votes must not leap over the rows left out."""
         event, left = self._ahead[0][rows], self._ahead[1][rows]
-        due = left <= self.horizon
-        return Timeline(
-            due, self.life[rows], self.times[rows], event, left, self.horizon, self.policy
-        )
+        due, policy = left <= self.horizon, Policy(hold_off=self.policy.hold_off)
+        return Timeline(due, self.life[rows], self.times[rows], event, left, self.horizon, policy)
 
 
 def _grid(dataset: Dataset, settings: params.Forecast) -> Grid:

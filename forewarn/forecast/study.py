@@ -108,7 +108,7 @@ class _Replay:
 
     def __init__(self, record: Record, learned: Learned) -> None:
         self.record, forecaster = record, learned.forecaster
-        size, policy = len(record.times), record.policy
+        size = len(record.times)
         warned, plain = np.full((2, size), np.nan)
         self.band = np.full((3, size), np.nan)
         self.squares = np.full((2, size), np.nan)  # the forecast's errors, and persistence's
@@ -129,16 +129,13 @@ class _Replay:
         self.coverage = float(ratio(covered[self.scored].sum(), self.scored.sum()))
         self.rows = record.counted(record.test)
         self.timeline = record.timeline(self.rows)
-        self.on = policy.sustained_by_life(warned, record.life) > 0
-        level = window_mean(record.values[:, 0], record.grid.span)
+        self.on = record.sustained(warned) > 0
+        level = record.sustained(window_mean(record.values[:, 0], record.grid.span))
         cut = _level_cut(record, level, learned)
         alarms = {
             "Forecast and states": self.on,
-            "States without the forecast": policy.sustained_by_life(plain, record.life) > 0,
-            f"Level alarm tuned to {record.signal.sign * cut:.4g}": policy.sustained_by_life(
-                level, record.life
-            )
-            >= cut,
+            "States without the forecast": record.sustained(plain) > 0,
+            f"Level alarm tuned to {record.signal.sign * cut:.4g}": level >= cut,
             "Plain alarm at the limit": record.values[:, 0] >= record.signal.limit,
         }
         self.outcomes = {name: self.timeline.outcomes(on[self.rows]) for name, on in alarms.items()}

@@ -13,7 +13,7 @@ from forewarn.data.dataset import TIME, UNIT
 from forewarn.data.split import resampling_groups
 from forewarn.risk.learn.compare import compare
 from forewarn.risk.learn.problem import Problem
-from forewarn.risk.learn.tune import choose, fit_blends, scores_of
+from forewarn.risk.learn.tune import choose, fit_blends, scores_of, stand_ins
 from forewarn.risk.results import Backtest, Recipe, Selection
 from forewarn.risk.training import Training
 
@@ -34,7 +34,7 @@ def _refitted(
 ) -> Array:
     rows, weight = weighted_sample(whole.label[fit], most)
     problem = replace(whole.take(fit[rows]), weight=weight)
-    [(blend, _)] = fit_blends(problem, recipes, [np.arange(len(problem.label))])
+    [(blend, _)] = fit_blends(problem, stand_ins(recipes), [np.arange(len(problem.label))])
     return scores_of(blend, whole.matrix, validate)
 
 

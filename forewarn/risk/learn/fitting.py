@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from forewarn.risk.model.predictors import Condition, Linear, Member, RuleList, 
 from forewarn.risk.results import Family, Recipe
 from forewarn.trees import convert
 
-ROWS_PER_TREE = 10_000  # a forest's trees each draw at most this many, which bounds its cost
+_CELLS_PER_TREE = 25_000  # rows drawn × inputs tried at a split, which bounds a forest's cost
+_MANY_INPUTS = 20  # beyond them, boosting spends most of its time on fine bins
 
 warnings.filterwarnings("ignore", category=ConvergenceWarning)  # CV shows what it costs
 
@@ -90,7 +92,9 @@ class _Tree(Fitted):
 
 class Forest(_Tree):
     def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
-        draws = ROWS_PER_TREE if len(sample.label) > ROWS_PER_TREE else None
+        rows, inputs = sample.inputs.shape
+        affordable = max(_CELLS_PER_TREE // isqrt(inputs), rows // 20)
+        draws = affordable if affordable < rows else None
         self.model = RandomForestClassifier(
             class_weight="balanced", max_samples=draws, random_state=seed, **settings
         )
@@ -112,6 +116,7 @@ class Boosted(Fitted):
         failed = sample.weight @ sample.label
         settings["scale_pos_weight"] = (sample.weight.sum() - failed) / failed if balanced else 1
         settings |= {"objective": "binary:logistic", "seed": seed, "nthread": 1}
+        settings["max_bin"] = 64 if sample.inputs.shape[1] > _MANY_INPUTS else 256
         rows = xgboost.DMatrix(sample.filled, sample.label, weight=sample.weight, nthread=1)
         self.booster = xgboost.train(settings, rows, n_estimators)
 

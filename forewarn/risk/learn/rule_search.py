@@ -10,7 +10,7 @@ from math import floor, log, log10
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import xlogy
+from scipy.special import log_expit, xlogy
 from sklearn.linear_model import LogisticRegression
 
 from forewarn.core.arrays import Array, z_scores
@@ -233,9 +233,7 @@ class Search:
             scaled = z_scores(self.inputs).clip(-6, 6)
             curved = np.hstack([scaled, scaled**2 / 2])
             model = LogisticRegression(solver="newton-cholesky", tol=1e-3).fit(curved, self.failed)
-            self._smooth = model.predict_log_proba(curved)[
-                np.arange(len(curved)), self.failed.astype(int)
-            ]
+            self._smooth = log_expit(np.where(self.failed, 1, -1) * model.decision_function(curved))
         inside = Rule(box).holds(self.inputs)
         failed = self.failed[inside]
         own = _likelihood(failed.sum(), (~failed).sum())

@@ -1,6 +1,6 @@
 """Search, choose the best model or blend by CV, and fit it for deployment."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from forewarn.risk.results import Comparison, Recipe, Selection, Trial
 from forewarn.risk.training import Training
 
 _LARGEST_BLEND = 3
+_STAND_IN_TREES = 100
 _ROWS_PER_PASS = 100_000
 
 
@@ -89,6 +90,16 @@ def fit_blends(
     ]
 
 
+def stand_ins(recipes: list[Recipe]) -> list[Recipe]:
+    """For fits that are not deployed. More trees only steady a forest's votes, so fewer will do."""
+    return [
+        replace(recipe, settings=recipe.settings | {"n_estimators": _STAND_IN_TREES})
+        if recipe.family == "forest" and int(recipe.settings["n_estimators"] or 0) > _STAND_IN_TREES
+        else recipe
+        for recipe in recipes
+    ]
+
+
 def scores_of(blend: Blend, matrix: Array, rows: Array) -> Array:
     passes = np.array_split(rows, 1 + len(rows) // _ROWS_PER_PASS)
     return np.concatenate([blend.scores(matrix[part]) for part in passes])
@@ -99,12 +110,9 @@ def fit_variant(
 ) -> tuple[Variant, Array]:
     """The model to deploy, and out-of-fold scores for every row: `scores`, if the search has them."""
     problem = whole.sampled(settings.max_rows)
-    row_sets = [
-        np.arange(len(problem.label)),
-        *(rows for rows, _ in problem.folds if scores is None),
-    ]
-    (predictor, importance), *by_fold = fit_blends(problem, recipes, row_sets)
+    [(predictor, importance)] = fit_blends(problem, recipes, [np.arange(len(problem.label))])
     if scores is None:
+        by_fold = fit_blends(problem, stand_ins(recipes), [rows for rows, _ in problem.folds])
         scores = np.full(len(whole.label), np.nan)
         for (blend, _), (_, rows) in zip(by_fold, whole.folds, strict=True):
             scores[rows] = scores_of(blend, whole.matrix, rows)
