@@ -1,6 +1,6 @@
 """The one account of failures caught and missed, false alarms and lead time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -70,7 +70,7 @@ class Timeline:
     event: Array  # the failure that ends this row's life; -1 for none
     left: Array  # time until it
     horizon: float | None = None
-    policy: Policy = Policy()
+    policy: Policy = field(default_factory=Policy)
 
     @cached_property
     def _due_rows(self) -> Array:
@@ -90,7 +90,7 @@ class Timeline:
 
     @cached_property
     def _announces(self) -> Array:
-        """For each row, the event that an alarm there would be a timely or early notice of, or -1."""
+        """For each row, the event that an alarm there gives timely or early notice of, or -1."""
         position = pd.Index(self.event[self.event_rows]).get_indexer(self.event)
         return np.where(self.left <= EARLY_HORIZONS * (self.horizon or 0), position, -1)
 

@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-_adapter = cache(TypeAdapter)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def attached(

@@ -44,7 +44,7 @@ def parse_params(tree: Any, source: str = "params.yaml") -> Params:
 
 
 def _sections() -> dict[str, type[Section]]:
-    kinds = {name: field.annotation for name, field in Params.model_fields.items()}
+    kinds: dict[str, Any] = {name: field.annotation for name, field in Params.model_fields.items()}
     return {name: kind for name, kind in kinds.items() if kind and name != "custom"}
 
 

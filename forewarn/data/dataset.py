@@ -59,13 +59,9 @@ class Dataset:
 
     def timeline(self, rows: pd.DataFrame, policy: Policy) -> Timeline:
         """For rows of known outcome. Rows that are events by themselves need no policy."""
-        columns = (rows[name].to_numpy() for name in (LIFE, TIME, EVENT, LEFT))
-        return Timeline(
-            rows[LABEL].to_numpy() == 1, *columns, self.horizon, self.risk_policy(policy)
-        )
-
-    def risk_policy(self, policy: Policy) -> Policy:
-        return policy if self.horizon else Policy()
+        life, time, event, left = (rows[name].to_numpy() for name in (LIFE, TIME, EVENT, LEFT))
+        policy = policy if self.horizon else Policy()
+        return Timeline(rows[LABEL].to_numpy() == 1, life, time, event, left, self.horizon, policy)
 
     def shown_times(self, times: Array) -> Array | pd.DatetimeIndex:
         return as_dates(times) if self.schema.clock.kind == "dates" else times

@@ -87,7 +87,8 @@ def _entries(
 ) -> pd.DataFrame:
     if not log.time or not schema.time or (not log.unit and len(machines) > 1):
         raise ForewarnError(
-            "A failure log needs data.time, log.time and, with several machines, log.unit. Name those columns."
+            "A failure log needs data.time, log.time and, with several machines, log.unit. "
+            "Name those columns."
         )
     cells = read_whole(path, schema.read.model_copy(update={"header": [], "sheet": None}))
     cells = with_hours(cells, log)
@@ -113,7 +114,8 @@ def _entries(
         entries = entries.dropna(subset=column)
     if entries.empty and len(cells) > counts["ignored kinds"]:
         raise ForewarnError(
-            f"{path}: no entry has both a time and a known machine. It names {listed(names.names)}; "
+            f"{path}: no entry has both a time and a known machine. "
+            f"It names {listed(names.names)}; "
             f"the data has {listed(machines)}. Check log.unit and log.time."
         )
     counts["dates without a time"] += int(entries["date_only"].sum())

@@ -1,6 +1,7 @@
 """From the user's files to one typed, ordered and labelled table."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -85,7 +86,7 @@ def ingest(
 
 def _require_one_role_each(data: Data, label: Label) -> None:
     inputs = [*data.sensors, *data.categories]
-    barred = {
+    barred: dict[str, Sequence[str | None]] = {
         "data.identifiers": data.identifiers,
         "data.modes": data.modes,
         "data.unit": [data.unit],
@@ -103,7 +104,8 @@ def _require_one_role_each(data: Data, label: Label) -> None:
         for name in filter(None, names):
             if fold(name) in folded:
                 raise ForewarnError(
-                    f"'{name}' is in {key}, so it cannot be a model's input. Remove it from one of the two."
+                    f"'{name}' is in {key}, so it cannot be a model's input. "
+                    "Remove it from one of the two."
                 )
     limits.require_within(len(inputs), limits.COLUMNS, "inputs", "List fewer in data.sensors.")
 
@@ -151,7 +153,8 @@ def read_table(
     extras = [*data.modes, data.order, label.column, label.remaining]
     wanted = [*schema.inputs, *schema.keys, *filter(None, extras)]
     statuses: defaultdict[str, Counter[str]] = defaultdict(Counter, intake.statuses)
-    frames, label_words, rows, decimal = [], [], 0, schema.read.decimal
+    frames, label_words, rows = [], [], 0
+    decimal: str | None = schema.read.decimal
     for cells in wide_pieces(path, schema, wanted, intake.set_aside):
         rows += len(cells)
         limits.require_within(
@@ -237,7 +240,7 @@ def _typed(
 def _with_test_file(
     table: pd.DataFrame, test: pd.DataFrame, schema: Schema, label: Label
 ) -> pd.DataFrame:
-    """A test machine is another machine if its namesake had failed, or has readings at its times."""
+    """A test machine is another one if its namesake had failed, or has readings at its times."""
     ends = table.groupby(UNIT, observed=True)[TIME].max().rename(index=fold)
     starts = test.groupby(UNIT, observed=True)[TIME].min()
     others = {

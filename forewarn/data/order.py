@@ -47,7 +47,8 @@ def in_order(
     )
     if repeated.mean() > _MOST_REPEATED:
         raise ForewarnError(
-            f"{source}: {repeated.mean():.0%} of the rows repeat a time in '{schema.time}'. If they are "
+            f"{source}: {repeated.mean():.0%} of the rows repeat a time in '{schema.time}'. "
+            "If they are "
             "different machines, set data.unit (init: --unit); otherwise export finer times."
         )
     if LABEL in table and repeated.any():  # a failure marked on the repeat must not be lost

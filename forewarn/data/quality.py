@@ -1,4 +1,4 @@
-"""Checks on the ingested table. Each has a name, a severity and a remedy; an error stops the run."""
+"""Checks on the table. Each has a name, a severity and a remedy; an error stops the run."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -109,15 +109,21 @@ def missing_values(subject: Subject) -> Iterator[Finding]:
     missing = {name: int(subject.table[name].isna().sum()) for name in subject.inputs}
     worst = max(missing.values()) / len(subject.table)
     yield _verdict(
-        "missing values", worst, "warning" if worst > 0.05 else "note", f"{_counted(missing)}.",
-        "Models fill them with the training median; drop a sensor that is mostly empty.", "None.",
-    )  # fmt: skip
+        "missing values",
+        worst,
+        "warning" if worst > 0.05 else "note",
+        f"{_counted(missing)}.",
+        "Models fill them with the training median; drop a sensor that is mostly empty.",
+        "None.",
+    )
     if subject.intake.statuses:
         words = pd.DataFrame(subject.intake.statuses).sum(axis=1).astype(int).to_dict()
         yield Finding(
-            "status words", "note", f"Read as missing: {_counted(words)}, in {listed(subject.intake.statuses)}.",
+            "status words",
+            "note",
+            f"Read as missing: {_counted(words)}, in {listed(subject.intake.statuses)}.",
             "Check the instruments if there are many.",
-        )  # fmt: skip
+        )
 
 
 def duplicates(subject: Subject) -> Iterator[Finding]:
@@ -126,17 +132,23 @@ def duplicates(subject: Subject) -> Iterator[Finding]:
     same_inputs = int(subject.table.duplicated(subject.inputs).sum())
     same_rows = int(subject.table.duplicated([*subject.inputs, LABEL]).sum())
     yield _verdict(
-        "duplicates", same_inputs, "warning",
+        "duplicates",
+        same_inputs,
+        "warning",
         f"{same_inputs:,} rows repeat another's inputs, {same_rows:,} of them its label too.",
-        "Remove them if the export doubled them. The split keeps copies on one side.", "None.",
-    )  # fmt: skip
+        "Remove them if the export doubled them. The split keeps copies on one side.",
+        "None.",
+    )
 
 
 def class_balance(subject: Subject) -> Iterator[Finding]:
     if subject.dataset.labelled:
         failures, label = count_failures(subject.table, subject.dataset), subject.table[LABEL]
         kind = "are within the horizon of" if subject.dataset.horizon else "are"
-        message = f"{np.nan_to_num(label.mean()):.2%} of {label.count():,} labelled rows {kind} the {failures:,} failures."
+        message = (
+            f"{np.nan_to_num(label.mean()):.2%} of {label.count():,} labelled rows {kind} the "
+            f"{failures:,} failures."
+        )
         yield _verdict(
             "class balance",
             failures < 30,
@@ -152,9 +164,11 @@ def physical_ranges(subject: Subject) -> Iterator[Finding]:
         values = subject.sensor(name, "quality.ranges")
         low, high = -np.inf if low is None else low, np.inf if high is None else high
         yield subject.breach(
-            "physical range", (values < low) | (values > high), f"has {name} outside {low:g} to {high:g}",
+            "physical range",
+            (values < low) | (values > high),
+            f"has {name} outside {low:g} to {high:g}",
             "Check the unit and the sensor, or widen quality.ranges.",
-        )  # fmt: skip
+        )
 
 
 def row_rules(subject: Subject) -> Iterator[Finding]:
@@ -215,9 +229,11 @@ def leaks(subject: Subject) -> Iterator[Finding]:
     )
     for name, reason in found.items():
         yield Finding(
-            "leak", "error", f"'{name}' gives the label away: {reason}.",
+            "leak",
+            "error",
+            f"'{name}' gives the label away: {reason}.",
             "Take it out of the inputs or, if it is known beforehand, add it to quality.trusted.",
-        )  # fmt: skip
+        )
     if subject.dataset.labelled and not found:
         yield Finding("leak", "passed", "No input gives the label away.")
 
@@ -265,9 +281,13 @@ def gaps(subject: Subject) -> Iterator[Finding]:
         steps = np.diff(table[TIME].to_numpy())[np.diff(table[UNIT].cat.codes.to_numpy()) == 0]
         long = steps[steps > _GAP_STEPS * clock.step]
         yield _verdict(
-            "gaps", len(long), "note", f"{len(long):,}, the longest {clock.say(long.max(initial=0))}.",
-            "Nothing is judged during a gap.", f"Readings come every {clock.say(clock.step)}.",
-        )  # fmt: skip
+            "gaps",
+            len(long),
+            "note",
+            f"{len(long):,}, the longest {clock.say(long.max(initial=0))}.",
+            "Nothing is judged during a gap.",
+            f"Readings come every {clock.say(clock.step)}.",
+        )
 
 
 def failure_log(subject: Subject) -> Iterator[Finding]:
@@ -276,15 +296,26 @@ def failure_log(subject: Subject) -> Iterator[Finding]:
         yield Finding("failure records", "note", f"{message.capitalize()}.")
     if intake.unmatched:
         yield Finding(
-            "failure records", "warning", f"The log names machines that the data lacks: {listed(intake.unmatched)}.",
+            "failure records",
+            "warning",
+            f"The log names machines that the data lacks: {listed(intake.unmatched)}.",
             "If they are misspelt, correct the log: their failures now count as healthy time.",
-        )  # fmt: skip
+        )
 
 
 CHECKS: list[Callable[[Subject], Iterator[Finding]]] = [
-    rows_set_aside, missing_values, duplicates, class_balance, physical_ranges, row_rules,
-    failure_modes, leaks, dead_sensors, gaps, failure_log,
-]  # fmt: skip
+    rows_set_aside,
+    missing_values,
+    duplicates,
+    class_balance,
+    physical_ranges,
+    row_rules,
+    failure_modes,
+    leaks,
+    dead_sensors,
+    gaps,
+    failure_log,
+]
 
 
 def check(subject: Subject) -> list[Finding]:

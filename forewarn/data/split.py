@@ -58,7 +58,7 @@ class Split:
 
 
 def resampling_groups(rows: pd.DataFrame, dataset: Dataset) -> Array | None:
-    """What an interval may treat as independent: machines, else blocks of time, else rows (None)."""
+    """What an interval takes as independent: machines, else blocks of time, else rows (None)."""
     unit = rows[UNIT].cat.codes.to_numpy()
     if rows[UNIT].nunique() >= LEAST_MACHINES:
         return unit

@@ -26,7 +26,10 @@ def draw_forecast(study: ForecastStudy, clock: Clock, folder: Path) -> None:
     unit, size = clock.unit_for(study.ahead)
     errors = study.step_errors.set_index("ahead")
     share = errors[study.model].iloc[-1] / max(errors["Persistence"].iloc[-1], 1e-30)
-    title = f"{clock.say(study.ahead)} ahead, the chosen model ({study.model}) has {share:.0%} of persistence's error"
+    title = (
+        f"{clock.say(study.ahead)} ahead, "
+        f"the chosen model ({study.model}) has {share:.0%} of persistence's error"
+    )
     with figure(folder / "errors.png", title, height=3.2) as [axes]:
         for (name, own), colour, marker in zip(errors.items(), CYCLE, MARKERS, strict=False):
             axes.plot(

@@ -26,7 +26,10 @@ def draw_health(study: HealthStudy, dataset: Dataset, folder: Path) -> None:
 
 
 def _draw_components(picture: Picture, bands: list[str], path: Path) -> None:
-    title = f"Two components hold {picture.explained:.1%} of the variance; healthy readings lie in the grey"
+    title = (
+        f"Two components hold {picture.explained:.1%} of the variance; "
+        "healthy readings lie in the grey"
+    )
     levels = np.array([0, *picture.surprise_limits]) + 1e-9 * np.arange(4)
     with figure(path, title, 2, height=4.2, sharex=True, sharey=True) as panels:
         for axes, is_test in zip(panels, (False, True), strict=True):
@@ -78,6 +81,10 @@ def _draw_charts(study: HealthStudy, dataset: Dataset, path: Path) -> None:
     machines = study.charts.groupby("machine", sort=False)
     alarmed = int(machines["alarm"].any().sum())
     title = f"Control charts: the alarm comes on in {alarmed} of the {len(machines)} shown"
+    if len(machines) == 1:
+        title = (
+            f"Control chart: the score peaks at {study.charts['health'].max():.3g} times its limit"
+        )
     with figure(
         path, title, len(machines), height=1.7 if len(machines) > 2 else 2.8, sharey=True
     ) as panels:
@@ -105,7 +112,7 @@ def _draw_charts(study: HealthStudy, dataset: Dataset, path: Path) -> None:
                 label="alarm",
             )
             axes.axhline(1, color=INK, lw=0.8, ls="--", label="limit")
-            axes.set(title=short(name, 30), yscale="log")
+            axes.set(title=short(name, 30) * (len(machines) > 1), yscale="log")
             axes.yaxis.set_major_formatter("{x:g}")
             axes.yaxis.set_minor_formatter(NullFormatter())
             axes.tick_params(labelsize=7)

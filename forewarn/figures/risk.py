@@ -29,7 +29,10 @@ _MOST_BARS = 14
 
 def draw_models(comparison: Comparison, selection: Selection, folder: Path) -> None:
     ranking, name = selection.ranking, selection.model.name
-    title = f"{name} is chosen, with a cross-validated average precision of {selection.average_precision:.3f}"
+    title = (
+        f"{name} is chosen, with a cross-validated average precision of "
+        f"{selection.average_precision:.3f}"
+    )
     label = "average precision (mean and spread over folds)"
     with figure(folder / "models.png", title, height=bars_height(len(ranking))) as [axes]:
         colours = np.where(ranking["model"] == name, BLUE, SKY)
@@ -82,7 +85,10 @@ def draw_threshold(operating: Operating, folder: Path) -> None:
 def draw_test(evaluation: Evaluation, dataset: Dataset, folder: Path) -> None:
     curves, confusion = evaluation.curves, np.array(evaluation.confusion)
     precision = evaluation.intervals["average_precision"].value
-    title = f"On the test rows, average precision is {precision:.3f}; chance is {evaluation.failure_rate:.3f}"
+    title = (
+        f"On the test rows, average precision is {precision:.3f}; "
+        f"chance is {evaluation.failure_rate:.3f}"
+    )
     with figure(folder / "test.png", title, 3, height=3) as [matrix, recall, roc]:
         matrix.imshow(
             confusion / confusion.sum(axis=1, keepdims=True), cmap="Blues", vmin=0, vmax=1.8

@@ -69,8 +69,10 @@ def draw_sensors(sensors: SensorMap, folder: Path) -> None:
     a, b = np.unravel_index(apart.argmin(), apart.shape)
     order = leaves_list(tree.linkage)
     title = f"{names[a]} and {names[b]} are the most alike"
-    with figure(folder / "distances.png", title, height=min(height + 2, 7.5)) as [axes]:
-        image = axes.imshow(tree.distances[np.ix_(order, order)], cmap="Blues_r", vmin=0, vmax=1)
+    with figure(folder / "distances.png", title, height=min(height + 1.5, 7.5)) as [axes]:
+        image = axes.imshow(
+            tree.distances[np.ix_(order, order)], cmap="Blues_r", vmin=0, vmax=1, aspect="auto"
+        )
         axes.figure.colorbar(image, label=f"{label} distance")
         ticks = (range(count), names[order]) if named else ([], [])
         axes.set_yticks(*ticks, color=INK)

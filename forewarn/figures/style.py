@@ -1,4 +1,4 @@
-"""The one figure style. The colours are Okabe and Ito's, which colour-blind readers can tell apart."""
+"""The one figure style, in Okabe and Ito's colours, which colour-blind readers can tell apart."""
 
 import io
 import textwrap
@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from PIL import Image
 
 from forewarn.core.files import atomic
@@ -33,7 +34,7 @@ _STYLE: Any = {
     "axes.edgecolor": GREY,
     "axes.formatter.useoffset": False,
     "axes.grid": True,
-    "axes.prop_cycle": mpl.cycler(color=CYCLE),
+    "axes.prop_cycle": cycler(color=CYCLE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlelocation": "left",
@@ -86,7 +87,7 @@ def bars(
 ) -> None:
     """Lying bars, the first on top."""
     axes.barh(range(len(names)), values, xerr=errors, color=colour, ecolor=INK, height=0.7)
-    axes.set_yticks(range(len(names)), [short(name) for name in names])
+    axes.set_yticks(range(len(names)), [short(name, 48) for name in names])
     axes.set(xlabel=label, ylim=(len(names) - 0.4, -0.6))
     axes.grid(axis="y", visible=False)
 

@@ -19,7 +19,10 @@ def draw_timeline(planning: Planning, dataset: Dataset, path: Path) -> None:
     pool = every if len(every) <= _MOST_MACHINES or not len(eventful) else eventful
     machines = [pool[at] for at in evenly(len(pool), _MOST_MACHINES)]
     spans = spans[spans["machine"].isin(machines)]
-    title = f"{counts.caught} of {counts.failures} failures caught, with {counts.false_alarms} false alarms"
+    title = (
+        f"{counts.caught} of {counts.failures} failures caught, "
+        f"with {counts.false_alarms} false alarms"
+    )
     if len(machines) < len(every):
         title += f" ({len(machines)} of {len(every)} machines shown)"
     with figure(path, title, height=1 + 0.2 * len(machines)) as [axes]:

@@ -94,7 +94,7 @@ class Record:
 
     @cached_property
     def _ahead(self) -> tuple[Array, Array, Array]:
-        """For each row its next upset or -1, the time until it, and whether a warning there counts."""
+        """By row: its next upset or -1, the time until it, and whether a warning counts."""
         starts, ends = self.upsets.T
         rows = np.arange(len(self.times))
         # An upset keeps its first readings, so that a warning which comes just late still counts.

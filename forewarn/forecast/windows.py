@@ -70,7 +70,7 @@ class Grid:
         return Recent(raw[..., -1], smooth.reshape(len(rows), -1, self.window))
 
     def inputs(self, recent: Recent) -> Array:
-        """What a model forecasts from: the signal's lags, and each other sensor's level and moves."""
+        """What a model sees: the signal's lags, and each other sensor's level and moves."""
         smooth = recent.smooth[..., -self.lookback :]
         lags = smooth[:, 0, evenly(self.lookback, _SIGNAL_LAGS)] - recent.last[:, :1]
         moves = smooth[:, 1:, -1:] - smooth[:, 1:, [0, 2 * (self.lookback - 1) // 3]]

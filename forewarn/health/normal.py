@@ -75,6 +75,6 @@ class Normal:
         return self.axes / self.variances @ self.axes.T + residual / self.residual_variance
 
     def contributions(self, inputs: Array) -> Array:
-        """How far the index would fall if each input alone were put right; negative if it is low."""
+        """How far the index would fall with each input alone put right; negative if it is low."""
         pull = self.standardised(inputs) @ self._form
         return pull * np.abs(pull) / self._form.diagonal()

@@ -52,7 +52,7 @@ class Lives:
     def identify(self, name: str, reading: Array) -> str:
         """The known machine that `name` means, or `name` itself.
 
-        Of two namesakes the test file's is still in service, unless this very reading was the other's.
+        Of two namesakes it is the test file's, unless this very reading was the other's.
         """
         machine = self._spellings.get(fold(name)) or self._spellings.get(
             fold("/".join(name.split("/")[-2:])), name

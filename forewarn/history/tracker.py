@@ -130,7 +130,7 @@ class Tracker:
         )
 
     def advance(self, readings: Readings) -> tuple[list[Stretch], Array]:
-        """Take in the next readings, in any order. Returns their stretches, and each row's flags."""
+        """Take the next readings, in any order. Returns their stretches and each row's flags."""
         flags = np.zeros(len(readings), np.int32)
         if not self.schema.series:
             flags[readings.running != 1] = Flag.NOT_RUNNING
@@ -169,7 +169,7 @@ class Tracker:
         before = np.maximum(np.concatenate([[track.last], times[:-1]]), track.last)
         fresh = times > before
         if not fresh.all():
-            recent = track.life.times if track.life else []
+            recent = track.life.times if track.life else times[:0]
             repeated = (times == before) | np.isin(times, recent)
             flags[rows[~fresh]] = np.where(repeated, Flag.REPEATED, Flag.LATE)[~fresh]
             rows, times = rows[fresh], times[fresh]

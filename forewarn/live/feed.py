@@ -76,7 +76,7 @@ def _is_replaced(path: Path, descriptor: int) -> bool:
 
 
 def lines_of(path: Path | None) -> Iterator[list[str] | Event]:
-    """A half-written line waits for its end. None is standard input, which ends; a file does not."""
+    """A half-written line waits for its end. None is standard input; a file never ends."""
     decoder, rest = None, ""
     for chunk in _growing(path) if path else _standard_input():
         if isinstance(chunk, Event):

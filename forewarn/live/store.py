@@ -27,7 +27,8 @@ class Store:
             self._lock.acquire(timeout=2)
         except Timeout as error:
             raise ForewarnError(
-                f"Another `forewarn watch` keeps its state in {folder}. Give this one its own --state."
+                f"Another `forewarn watch` keeps its state in {folder}. "
+                "Give this one its own --state."
             ) from error
         resumes = self._snapshot.exists() and not fresh
         self.state = archive.load(self._snapshot, State) if resumes else State(model, generation=-1)

@@ -39,7 +39,7 @@ class Watch:
         return Watcher(self.bundle, state, source, run, self.new, self.display.say)
 
     def replay(self, speed: float) -> None:
-        """So many times faster than it was recorded or, without dates, so many readings a second."""
+        """So many times faster than recorded or, without dates, so many readings a second."""
         if not self.path:
             raise ForewarnError("--speed replays a recorded file. Name one instead of -.")
         schema, watcher = self.bundle.schema, self._watcher(State(""))

@@ -28,6 +28,7 @@ class State:
     generation: int = 0  # of the journal that continues it
     lines: int = 0  # taken from the current file or stream ...
     checksum: int = 0  # ... and their CRC
+    readings: int = 0  # answered so far
     first_reading: list[str | None] | None = None
     columns: Columns | None = None
     tracks: dict[str, Track] = field(default_factory=dict)
@@ -74,7 +75,7 @@ class Watcher:
                     "The feed starts over with the same first reading, so the history does too."
                 )
                 state.tracks.clear()
-                state.regrid = Regrid()
+                state.regrid, state.readings = Regrid(), 0
             answers += self._answers(replace(cells, run=self.run))
         state.lines, state.checksum = self.reader.line, checksum_of(lines, state.checksum)
         state.columns = self.reader.columns
@@ -92,7 +93,7 @@ class Watcher:
         """The last grid steps of a long-form feed that has ended."""
         columns = self.reader.columns
         cells = self.state.regrid.complete(
-            self.schema, self.reader.source, columns and columns.decimal, ended=True
+            self.schema, self.reader.source, columns.decimal if columns else None, ended=True
         )
         return self.answer(cells) if cells else []
 
@@ -117,7 +118,9 @@ class Watcher:
             if name not in before:
                 self.say(f"Drift in {name}: {how}.")
         machines = np.array([*readings.unit.names, ""], object)[readings.unit.codes]
-        rows = records(key_columns(cells, self.schema, scores), scores)
+        numbered = replace(cells, before=self.state.readings)
+        self.state.readings += len(cells)
+        rows = records(key_columns(numbered, self.schema, scores), scores)
         return [
             (name, row | {"drift": list(self.drift.found)})
             for name, row in zip(machines, rows, strict=True)

@@ -53,7 +53,7 @@ def write_example_data(name: str, raw: Path, by_hand: Path) -> None:
         write_csv(raw / "readings.csv", readings)
         write_csv(raw / "maintenance.csv", log)
     else:
-        write_csv(raw / f"{name}.csv", {"milling": milling, "column": column}[name]())
+        write_csv(raw / f"{name}.csv", column() if name == "column" else milling())
 
 
 def fetch(public: PublicSet, raw: Path, by_hand: Path) -> None:

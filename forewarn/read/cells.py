@@ -74,6 +74,7 @@ class Cells:
     lines: Array  # each row's line in the file
     run: str = ""  # the file's name within its folder
     decimal: str | None = None  # the decimal mark that the file shows
+    before: int = 0  # rows of the table that came in earlier pieces
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, source: str) -> Self:

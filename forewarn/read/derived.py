@@ -25,7 +25,7 @@ class Derived:
 
     @cached_property
     def _steps(self) -> list[tuple[Expression, dict[str, int]]]:
-        """Only sensors and earlier features can be named, which keeps labels and identifiers out."""
+        """Only sensors and earlier features can be named, so labels and identifiers stay out."""
         steps, known = [], list(self.sensors)
         for name, text in self.formulas.items():
             key = f"features.derived.{name}"

@@ -64,8 +64,10 @@ class Expression:
             self._run = self._step(ast.parse(source.strip(), mode="eval").body)
         except (SyntaxError, ValueError, OverflowError, RecursionError) as error:
             raise ForewarnError(
-                f"{key}: cannot read '{text[:80]}' ({getattr(error, 'msg', error)}). Use + - * / **, "
-                f"comparisons, and, or, pi and {', '.join(_FUNCTIONS)}; put names with spaces in `backticks`."
+                f"{key}: cannot read '{text[:80]}' ({getattr(error, 'msg', error)}). "
+                "Use + - * / **, "
+                f"comparisons, and, or, pi and {', '.join(_FUNCTIONS)}; "
+                "put names with spaces in `backticks`."
             ) from error
         if not self.numbers and not self.words:
             raise ForewarnError(

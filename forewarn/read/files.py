@@ -74,10 +74,12 @@ def read_cells(
         reader = _parquet if suffix in PARQUET else _excel if suffix in EXCEL else _text
         run = run_name(file, path)
         partitions = dict(part.split("=", 1) for part in run.split("/")[:-1] if "=" in part)
+        before = 0
         try:
             for cells in reader(file, read, wanted):
                 named = {key: pa.repeat(value, len(cells)) for key, value in partitions.items()}
-                yield replace(cells, columns=named | cells.columns, run=run)
+                yield replace(cells, columns=named | cells.columns, run=run, before=before)
+                before += len(cells)
         except (
             pa.ArrowInvalid,
             gzip.BadGzipFile,

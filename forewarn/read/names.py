@@ -31,7 +31,7 @@ def words_in(name: str) -> set[str]:
 
 
 def find(name: str, available: Sequence[str]) -> str | None:
-    """The one available name that `name` means. 'Torque' finds 'Torque [Nm]', '[K]' never '[°C]'."""
+    """The one name that `name` means. 'Torque' finds 'Torque [Nm]', but '[K]' never '[°C]'."""
     if name in available:
         return name
     for same in (

@@ -19,8 +19,10 @@ from forewarn.read.numbers import numbers
 _DAY_AND_MONTH = r"^(?P<first>\d{1,2})[./-](?P<second>\d{1,2})[./-](?P<year>\d{4}|\d{2})\b"
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = re.compile(
-    r"(?i)^\s*([a-z]+,? )?(\d{4}[./-]\d{1,2}[./-]\d{1,2}|\d{1,2}[./-]\d{1,2}[./-]\d{2,4}|\d{8}T\d{4}"
-    rf"|\d{{1,2}}(st|nd|rd|th|\.)?[ /-]?{_MONTH}[ ,/-]*\d{{2,4}}|{_MONTH} +\d{{1,2}}[a-z]*,? \d{{4}})"
+    r"(?i)^\s*([a-z]+,? )?(\d{4}[./-]\d{1,2}[./-]\d{1,2}|\d{8}T\d{4}"
+    r"|\d{1,2}[./-]\d{1,2}[./-]\d{2,4}"
+    rf"|\d{{1,2}}(st|nd|rd|th|\.)?[ /-]?{_MONTH}[ ,/-]*\d{{2,4}}"
+    rf"|{_MONTH} +\d{{1,2}}[a-z]*,? \d{{4}})"
 )
 TIME_OF_DAY = re.compile(r"(?i)^\s*\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?\s*$")
 _OFFSET = r"\d:\d\d.*(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$"

@@ -33,7 +33,8 @@ def data_section(profile: Profile, dataset: Dataset, split: Split, plots: Path) 
     section.say(
         section.conclusion,
         f"Held out: {held_out(split)} ({plural(split.test.sum(), 'row')}).",
-        f"The {split.train.sum():,} training rows form {len(split.folds)} folds by {split.kind}.{gap}",
+        f"The {split.train.sum():,} training rows form {len(split.folds)} folds by "
+        f"{split.kind}.{gap}",
         f"The figures show a sample of {PLOTTED_ROWS:,} rows."
         if profile.rows > PLOTTED_ROWS
         else "",

@@ -32,10 +32,14 @@ def forecast_section(study: ForecastStudy, clock: Clock, plots: Path) -> Section
                 Card(clock.say(metrics["median_lead"]), "before the limit", "median")
             )
         section.cautions.append(
-            f"The early warning is tested on {plural(upsets, 'upset')}. One that starts abruptly cannot be forecast."
+            f"The early warning is tested on {plural(upsets, 'upset')}. "
+            "One that starts abruptly cannot be forecast."
         )
     else:
-        section.conclusion = f"In {watched} that it had not seen, {study.signal} never passed {study.limit:g}. It gave {false}."
+        section.conclusion = (
+            f"In {watched} that it had not seen, {study.signal} never passed {study.limit:g}. "
+            f"It gave {false}."
+        )
         section.cautions.append(
             "No held-out run reached the limit, so the warning's lead is untested on this data."
         )

@@ -35,7 +35,8 @@ def health_section(study: HealthStudy, dataset: Dataset, plots: Path) -> Section
         )
     if false > 2.5 * study.rate:
         section.cautions.append(
-            f"The health monitor's nominal {study.rate:.1%} limit does not hold here: expect {false:.1%}. "
+            f"The health monitor's nominal {study.rate:.1%} limit does not hold here: "
+            f"expect {false:.1%}. "
             "Normal running changes over time or between machines; health.margin raises the limit."
         )
     if not dataset.labelled:
@@ -43,7 +44,8 @@ def health_section(study: HealthStudy, dataset: Dataset, plots: Path) -> Section
     section.say(
         section.conclusion,
         f"Normal is learned from {study.basis}.",
-        f"{plural(study.components, 'principal component')} hold {study.explained:.1%} of the variance.",
+        f"{plural(study.components, 'principal component')} hold {study.explained:.1%} "
+        "of the variance.",
         "Limits are set on healthy readings that each fit had not seen. Warm-up rows are left out.",
         f"Fits use a sample of {FITTED_ROWS:,} healthy rows." * (study.healthy_rows > FITTED_ROWS),
     )

@@ -84,9 +84,12 @@ def _shown(column: pd.Series) -> list[str]:
         return ["" if pd.isna(value) else str(value)[:300] for value in column]
     values = column.to_numpy(float)
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    digits = (
-        0 if (sizes % 1 == 0).all() else int(np.clip(3 - np.ceil(np.log10(np.median(sizes))), 1, 4))
-    )
+    if column.dtype.kind == "f" and sizes.max(initial=0) <= 1:  # shares
+        digits = 4 if len(sizes) and np.median(sizes) < 0.01 else 3
+    elif (sizes % 1 == 0).all():
+        digits = 0
+    else:
+        digits = int(np.clip(3 - np.ceil(np.log10(np.median(sizes))), 1, 4))
     return ["" if np.isnan(value) else f"{value:,.{digits}f}" for value in values]
 
 

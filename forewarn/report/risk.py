@@ -51,12 +51,14 @@ def _conclusion(results: RiskResults) -> str:
             "The model is no better than the baseline: on the test data it cannot be told from "
             "guessing. Do not act on its alarms."
         )
-    ahead = ""
+    dataset, ahead = results.training.dataset, ""
+    failure = "failed reading" if dataset.schema.series and not dataset.horizon else "failure"
     if evaluation.planning and counts.caught:
-        ahead = f", typically {results.training.dataset.schema.clock.say(evaluation.planning.median_lead)} ahead"
+        ahead = f", typically {dataset.schema.clock.say(evaluation.planning.median_lead)} ahead"
     return (
         f"On data that it had not seen, the alarm caught {counts.caught:,} of "
-        f"{plural(counts.failures, 'failure')}{ahead}, with {plural(counts.false_alarms, 'false alarm')}."
+        f"{plural(counts.failures, failure)}{ahead}, "
+        f"with {plural(counts.false_alarms, 'false alarm')}."
     )
 
 
@@ -97,14 +99,16 @@ def _cautions(results: RiskResults, split: Split) -> list[str]:
     ]
     if evaluation.counts.failures < _FEW_FAILURES:
         cautions.append(
-            f"The test holds only {plural(evaluation.counts.failures, 'failure')}. Cross-validation "
+            f"The test holds only {plural(evaluation.counts.failures, 'failure')}. "
+            "Cross-validation "
             f"caught {operating.counts.caught} of {operating.counts.failures}."
         )
     if len(order := results.backtest.chronological):
         forward, mixed = order.iloc[0], order["average precision"].iloc[1]
         if forward["high"] < mixed:
             cautions.append(
-                f"Fitted on earlier rows alone, average precision on later ones falls from {mixed:.2f} "
+                "Fitted on earlier rows alone, "
+                f"average precision on later ones falls from {mixed:.2f} "
                 f"to {forward['average precision']:.2f}: expect less in service."
             )
     return cautions
@@ -115,8 +119,10 @@ def _test(section: Section, results: RiskResults, plots: Path) -> None:
     counts, classes = evaluation.counts, evaluation.classes
     if dataset.horizon:
         section.say(
-            f"A failure is caught if the alarm is on within the {dataset.schema.clock.say(dataset.horizon)}",
-            "before it. Recall, precision and costs count such events; average precision counts rows.",
+            "A failure is caught if the alarm is on within the "
+            f"{dataset.schema.clock.say(dataset.horizon)}",
+            "before it. Recall, precision and costs count such events; "
+            "average precision counts rows.",
         )
     section.figure(plots / "timeline.png", "Alarms and failures on each test machine")
     section.figure(plots / "test.png", "Confusion matrix, precision-recall and ROC curves")
@@ -148,7 +154,8 @@ def _reasons(section: Section, results: RiskResults, plots: Path) -> None:
     section.heading("What it relies on, and where it errs")
     if len(explanation.rules):
         section.say(
-            "The model found sharp limits. A row takes the first rule that it meets; support counts",
+            "The model found sharp limits. A row takes the first rule that it meets; "
+            "support counts",
             "the rows that a rule takes, and precision the share of them that failed.",
         )
     section.table("rules", "Operating limits", explanation.rules)
@@ -181,7 +188,8 @@ def _threshold(section: Section, results: RiskResults, plots: Path) -> None:
     section.figure(
         plots / "threshold.png", "Recall, precision and cost by threshold, and reliability"
     )
-    section.table("threshold_rules", "Both rules, out of fold", operating.options)
+    options = operating.options.rename(columns={"false_alarms": "false alarms"})
+    section.table("threshold_rules", "Both rules, out of fold; threshold.rule picks one", options)
     section.table("reliability", "Risk against the observed failure rate", operating.reliability)
     section.tables["threshold_curve"] = operating.curve
 

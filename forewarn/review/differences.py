@@ -40,7 +40,7 @@ class Difference:
 
 
 def shared_rows(base: pd.DataFrame, rev: pd.DataFrame) -> tuple[Array, Array] | None:
-    """Where the rows that both have stand in each, if those are most rows and agree in their labels."""
+    """Where the rows that both have stand in each, if they are most rows and their labels agree."""
     sides = (
         own[[KEY, LABEL]].assign(at=range(len(own)), repeat=own.groupby(KEY).cumcount())
         for own in (base, rev)

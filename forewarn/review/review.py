@@ -32,7 +32,8 @@ def review(base: Side, rev: Side) -> tuple[str, bool]:
         header = ["metric", *names, f"difference ({LEVEL:.0%} interval)", "verdict"]
         results = [
             _table(header, map(_row, found)),
-            f"{_basis(paired, len(before), len(after))} Costs are those of {names[1]}. No test row is used.",
+            f"{_basis(paired, len(before), len(after))} Costs are those of {names[1]}. "
+            "No test row is used.",
         ]
     changed = [
         [
@@ -82,7 +83,10 @@ def _basis(paired: int | None, before: int, after: int) -> str:
     differ = f"The rows differ ({before:,} and {after:,} out of fold)"
     if paired:
         return f"{differ}: the figures are paired on the {paired:,} that both sides have."
-    return f"{differ}, or their labels do: the sides are resampled apart, and the data may be the cause."
+    return (
+        f"{differ}, or their labels do: the sides are resampled apart, "
+        "and the data may be the cause."
+    )
 
 
 def _row(found: Difference) -> list[str]:

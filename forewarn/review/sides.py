@@ -124,7 +124,8 @@ def _restore_data(project: Path, copy: Path, name: str, from_cache: bool) -> Non
         return
     if from_cache or not (project / RAW).exists():
         try:
-            return dvc(copy, "checkout", _RAW_POINTER.as_posix())
+            dvc(copy, "checkout", _RAW_POINTER.as_posix())
+            return
         except ForewarnError as error:
             if not (project / RAW).exists():
                 raise ForewarnError(
@@ -132,7 +133,6 @@ def _restore_data(project: Path, copy: Path, name: str, from_cache: bool) -> Non
                     "Run `dvc pull`, or copy it there."
                 ) from error
     shutil.copytree(project / RAW, copy / RAW, dirs_exist_ok=True)
-    return None
 
 
 def _committed_metrics(copy: Path) -> dict[str, float]:

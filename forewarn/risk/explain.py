@@ -36,10 +36,6 @@ def explain(
 ) -> Explanation:
     importance = _importance(test, model, settings)
     readings = _readings(test, model)
-    details = pd.concat(
-        [dataset.keys(test.rows), readings, pd.Series(test.risk, name="risk")], axis=1
-    )
-    details = details.loc[:, ~details.columns.duplicated()]
     outcome = np.array(["healthy, quiet", "false alarm", "missed", "caught"])[
         2 * (test.label == 1) + test.outcomes.on
     ]
@@ -49,10 +45,8 @@ def explain(
         rules=_rules(test, model),
         slices=_slices(test, dataset),
         modes=_modes(test, dataset),
-        missed=_worst_first(
-            details.join(test.rows[dataset.modes]), test.outcomes.missed, test.risk
-        ),
-        false_alarms=_worst_first(details, test.outcomes.false_alarm, test.risk),
+        missed=_errors(test, dataset, readings, test.outcomes.missed),
+        false_alarms=_errors(test, dataset, readings, test.outcomes.false_alarm),
         profiles=profiles.rename_axis("outcome").reset_index(allow_duplicates=True),
         shuffled_rows=min(len(test.rows), settings.max_rows),
     )
@@ -71,7 +65,7 @@ def _shuffled_precisions(
 
 
 def _importance(test: HeldOut, model: RiskModel, settings: params.Explain) -> pd.DataFrame:
-    """The average precision lost when one input is drawn at random, beside the model's own measure."""
+    """Average precision lost when an input is drawn at random, beside the model's own measure."""
     rows, weight = weighted_sample(test.label, settings.max_rows)
     features, label, native = test.features[rows], test.label[rows], model.full.importance
     columns = np.argsort(-native, kind="stable")[:_MOST_SHUFFLED].tolist()
@@ -108,11 +102,15 @@ def _readings(test: HeldOut, model: RiskModel) -> pd.DataFrame:
     return test.rows[list(features.levels)].join(pd.DataFrame(numbers))
 
 
-def _worst_first(details: pd.DataFrame, marked: Array, risk: Array) -> pd.DataFrame:
-    rows = np.flatnonzero(marked)
-    return details.iloc[rows[np.argsort(-risk[rows], kind="stable")][:_MOST_ERRORS]].reset_index(
-        drop=True
-    )
+def _errors(test: HeldOut, dataset: Dataset, readings: pd.DataFrame, marked: Array) -> pd.DataFrame:
+    """The marked rows, the riskiest first."""
+    at = np.flatnonzero(marked)
+    at = at[np.argsort(-test.risk[at], kind="stable")][:_MOST_ERRORS]
+    rows = test.rows.iloc[at]
+    found = dataset.keys(rows).assign(risk=test.risk[at])
+    if (flagged := rows[dataset.modes].to_numpy() == 1).any():
+        found["modes"] = [", ".join(np.compress(own, dataset.modes)) for own in flagged]
+    return found.join(readings.iloc[at].reset_index(drop=True), rsuffix=" (sensor)")
 
 
 def _rules(test: HeldOut, model: RiskModel) -> pd.DataFrame:

@@ -63,8 +63,10 @@ def at_min_recall(curve: pd.DataFrame, settings: params.Threshold) -> pd.Series:
         recall = pd.Series(lowest_share(curve["caught"].to_numpy(), failures, settings.confidence))
         if recall.max() < settings.min_recall:
             raise ForewarnError(
-                f"{failures} training failures can show a recall of at most {recall.max():.2f} with "
-                f"confidence {settings.confidence}. Lower threshold.min_recall or threshold.confidence."
+                f"{failures} training failures can show a recall of at most "
+                f"{recall.max():.2f} with "
+                f"confidence {settings.confidence}. "
+                "Lower threshold.min_recall or threshold.confidence."
             )
     holding = curve[recall >= min(settings.min_recall, recall.max()) - 1e-12]
     return holding.sort_values(["precision", "caught"], ascending=False, kind="stable").iloc[0]

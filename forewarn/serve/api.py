@@ -103,4 +103,4 @@ def _row(values: Mapping[str, Any], source: str, line: int) -> Cells:
         str(name): pa.array([None if pd.isna(value) else str(value)], pa.string())
         for name, value in values.items()
     }
-    return Cells(columns, source, np.array([line]))
+    return Cells(columns, source, np.array([line]), before=line - 1)

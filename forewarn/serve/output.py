@@ -20,7 +20,7 @@ from forewarn.serve.scorer import ALARMS, TEXT, Scores
 
 def key_columns(cells: Cells, schema: Schema, taken: Iterable[str]) -> dict[str, pa.Array]:
     keys = {name: cells[name] for name in schema.keys if cells.find(name)}
-    numbered = {} if keys else {"row": pa.array(cells.lines)}
+    numbered = {} if keys else {"row": pa.array(cells.before + 1 + np.arange(len(cells)))}
     file = {"file": pa.repeat(cells.run, len(cells))} if schema.per_file and cells.run else {}
     return {
         f"{name} (input)" if name in taken else name: column

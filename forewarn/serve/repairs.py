@@ -38,7 +38,7 @@ def repairs_in(cells: Cells, bundle: Bundle) -> Repairs:
         raise ForewarnError(
             f"{cells.source} needs the columns '{schema.unit or 'machine'}' and '{schema.time}'."
         )
-    # Given only a day, the baseline starts after it: readings from before the repair would hide wear.
+    # Given only a day, the baseline starts after it: readings before the repair would hide wear.
     started, ended = (
         times_in(cells, name, schema) + DAY * date_only(cells, name, schema)
         for name in (start, column(log.end) or start)
@@ -51,7 +51,8 @@ def repairs_in(cells: Cells, bundle: Bundle) -> Repairs:
     if kind := column(log.kind):
         kinds, ignored = Words.of(cells[kind]), set(map(fold, log.ignored))
         counts = kinds.lookup([fold(word) in ignored for word in kinds.names]) != 1
-    known, repairs = match_machines(names.names, set(bundle.lives.machines)), {}
+    known = match_machines(names.names, set(bundle.lives.machines))
+    repairs: Repairs = {}
     for code, name in enumerate(names.names):
         own, machine = counts & (names.codes == code), known.get(name, name)
         for stored in bundle.lives.repairs.get(machine, []) if bundle.label.log else []:

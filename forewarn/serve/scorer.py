@@ -96,7 +96,7 @@ class Scorer:
     def _alarm(
         self, name: str, policy: Policy, stretch: Stretch, excess: Array, scores: Scores
     ) -> Array:
-        """Sets an alarm's column from how far each score is over its threshold; returns where it is on."""
+        """Sets an alarm's column from each score's excess over its threshold. Returns where on."""
         life = stretch.life
         earlier = life.votes.get(name, [])
         sustained = policy.sustained(excess, earlier)
@@ -114,7 +114,7 @@ class Scorer:
     def _doubt_quiet(
         self, name: str, reach: int, stretch: Stretch, scores: Scores, flags: Array
     ) -> None:
-        """A machine joined in mid-life lacks its recent past, so at first quiet does not mean well."""
+        """A machine joined in mid-life lacks its recent past, so at first quiet proves nothing."""
         if self.bundle.schema.series and stretch.life.born != stretch.times[0]:
             rows = stretch.rows[stretch.lacks_past(reach + self.bundle.policy.n - 1)]
             flags[rows] |= Flag.WARM_UP

@@ -75,7 +75,8 @@ class Summary:
         if (counts := self._achieved(bundle, log)) and counts.failures:
             lines.append(
                 f"Against the labels: recall {counts.recall:.3f}, precision {counts.precision:.3f} "
-                f"({counts.caught} caught, {counts.missed} missed, {counts.false_alarms} false alarms)."
+                f"({counts.caught} caught, {counts.missed} missed, "
+                f"{counts.false_alarms} false alarms)."
             )
         drifted = bundle.usual.drifted(self.tally, bundle.schema.sensors)
         lines += [f"Drift in {name}: {how}." for name, how in drifted.items()]

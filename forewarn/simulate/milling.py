@@ -17,7 +17,7 @@ def _wandering(rng: np.random.Generator, rows: int, spread: float) -> Array:
 
 
 def _tool_life(rng: np.random.Generator, kinds: Array) -> tuple[Array, Array]:
-    """Each part's tool wear. Between 200 and 240 min a tool either breaks or is replaced in time."""
+    """Each part's tool wear. Between 200 and 240 min a tool breaks, or is replaced in time."""
     wear, broke = np.zeros(len(kinds), int), np.zeros(len(kinds), bool)
     used, end = 0, rng.uniform(200, 240)
     for row, kind in enumerate(kinds):

@@ -34,7 +34,7 @@ def study_structure(
 
 
 def one_per_group(whole: Problem, features: Features, sensors: SensorMap) -> pd.DataFrame:
-    """What the risk model loses without the redundant sensors, and all that is derived from them."""
+    """What the risk model loses without the redundant sensors and all that derives from them."""
     dropped = set(sensors.sensors) - set(sensors.kept)
     if not dropped:
         return pd.DataFrame()

@@ -100,7 +100,8 @@ class RoleFinder:
         if column.is_numeric and column.distinct > 10:
             if not hints.horizon:
                 raise ForewarnError(
-                    f"{self.source}, column '{column.name}' has {column.distinct} values, so it does "
+                    f"{self.source}, column '{column.name}' has {column.distinct} values, "
+                    "so it does "
                     "not mark failures. If it is the remaining life, add --horizon."
                 )
             label["remaining"] = self._take(column, "label: remaining life")
@@ -222,7 +223,7 @@ class RoleFinder:
 
 
 def _running_state(column: Column) -> tuple[str, Array] | None:
-    """A condition for running, and where it holds: from a status, or a drive that drops to nothing."""
+    """A condition for running, and where it holds: from a status, or a drive that stops."""
     name = quoted(column.name)
     if "`" in column.name:
         return None

@@ -14,6 +14,7 @@ from forewarn.core.params_file import parse_params
 from forewarn.data.dataset import ACTIVE, LABEL, RUNNING, UNIT, Dataset, count_failures
 from forewarn.data.ingest import ingest
 from forewarn.data.leaks import find_leaks
+from forewarn.data.splitting import LEAST_TRAINING_FAILURES
 from forewarn.project.hints import Hints
 from forewarn.read.cells import Cells
 from forewarn.read.files import joined, read_cells, tables_in
@@ -49,7 +50,7 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
         data |= {"series": True}
     if hints.failures:
         tree["log"] = _log(hints.failures, roles)
-    horizon = int(hints.horizon) if (hints.horizon or "").isdigit() else hints.horizon
+    horizon = int(hints.horizon) if hints.horizon and hints.horizon.isdigit() else hints.horizon
     roles.label |= {
         "log": hints.failures and str(hints.failures),
         "run_to_failure": hints.run_to_failure,
@@ -63,7 +64,9 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
     roles.label["log"] = hints.failures and places[hints.failures]
     tree["report"] = {"title": f"Predictive maintenance: {Path(data['path']).name}"}
     params = parse_params(tree, "The options")
-    left_out = "; ".join(f"{name} ({why})" for name, why in roles.left_out.items())
+    left_out = "; ".join(
+        f"{name} ({why})" for name, why in roles.left_out.items() if name not in data["modes"]
+    )
     notes = {"data.sensors": f"numeric inputs. Left out: {left_out}"} if left_out else {}
     return Survey(params, notes, _account(roles, params, table, dataset, intake.unmatched))
 
@@ -208,11 +211,13 @@ def _account(
         if dataset.labelled
         else "no, as there are no labels (--target, --failures)"
     )
+    if dataset.labelled and failures <= LEAST_TRAINING_FAILURES:
+        risk = "no, as there are too few failures"
     forecast = params.forecast.signal or "no, as no signal is named (--signal, --limit)"
     return [
         *lines,
         "Analyses:",
-        f"  failure risk    {'no, as there are too few failures' if dataset.labelled and failures < 5 else risk}",
+        f"  failure risk    {risk}",
         "  health monitor  yes",
         "  sensor map      yes",
         f"  early warning   {forecast}",

@@ -8,7 +8,7 @@ from forewarn.risk.model.model import Calibration
 
 
 def calibrate(scores: Array, label: Array) -> Calibration:
-    """Isotonic regression, with its steps joined at their centres so that it never ties two scores."""
+    """Isotonic regression, its steps joined at their centres so that it never ties two scores."""
     distinct, position, rows = np.unique(scores, return_inverse=True, return_counts=True)
     failed = np.bincount(position, label)
     starts = isotonic_regression(failed / rows, weights=rows).blocks[:-1]

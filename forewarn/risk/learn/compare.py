@@ -1,5 +1,7 @@
 """The candidates on identical folds, and what each kind of feature adds."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -23,7 +25,7 @@ _STEPS: dict[Kind, str] = {
 def candidates(settings: params.Compare) -> dict[params.Candidate, Recipe]:
     """The slowest come first, so that no core waits at the end."""
     boosted = {"n_estimators": settings.boosting_rounds, "max_depth": 5, "learning_rate": 0.05}
-    balanced = {"class_weight": "balanced", "max_iter": 300}
+    balanced: dict[str, Any] = {"class_weight": "balanced", "max_iter": 300}
     sparse = {**balanced, "l1_ratio": 1, "solver": "liblinear", "max_iter": 30, "tol": 1e-3}
     return {
         "forest": Recipe("Random forest", "forest", {"n_estimators": settings.forest_trees}),

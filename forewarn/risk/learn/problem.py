@@ -8,7 +8,7 @@ import numpy as np
 
 from forewarn.alarms.ranking import average_precision
 from forewarn.core import params
-from forewarn.core.arrays import Array, at_random, medians, varying, weighted_sample
+from forewarn.core.arrays import Array, at_random, medians, ratio, varying, weighted_sample
 from forewarn.core.errors import UnsupportedError
 from forewarn.data.split import Folds
 from forewarn.risk.model.features import Feature
@@ -61,7 +61,7 @@ class Problem:
         )
 
     def sampled(self, most: int) -> Self:
-        """The sample does not depend on the models' seed, so that reviews compare like with like."""
+        """The same for any seed of the models, so that reviews compare like with like."""
         rows, weight = weighted_sample(self.label, most)
         return replace(self.take(rows), weight=weight * self.weight[rows])
 
@@ -114,7 +114,7 @@ def _dependence(inputs: Array, label: Array) -> Array:
     """Chi-squared of the label over each input's deciles, which also sees a limit on both sides."""
     ordered = np.sort(inputs, axis=0)
     edges = ordered[np.arange(1, _SCREENING_BINS) * len(inputs) // _SCREENING_BINS]
-    bins = sum((inputs > edge).astype(np.int8) for edge in edges)
+    bins = np.sum([inputs > edge for edge in edges], axis=0, dtype=np.int8)
     residual = label - label.mean()
     inside = (bins == number for number in range(_SCREENING_BINS))
-    return sum((residual @ rows) ** 2 / np.maximum(rows.sum(axis=0), 1) for rows in inside)
+    return np.sum([ratio((residual @ rows) ** 2, rows.sum(axis=0), 0) for rows in inside], axis=0)

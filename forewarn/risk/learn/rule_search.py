@@ -64,11 +64,11 @@ class Search:
         self.max_conditions, self.beam, self.min_rate = max_conditions, beam, min_rate
         self.edges = np.column_stack([self._edges(column) for column in self.inputs.T])
         # Bin b lies between edges b - 1 and b; a missing reading has the last bin to itself.
-        bins = [
+        by_column = [
             np.searchsorted(edges, column, side="right")
             for edges, column in zip(self.edges.T, self.inputs.T, strict=True)
         ]
-        bins = np.where(np.isnan(inputs), _BINS + 1, np.column_stack(bins))
+        bins = np.where(np.isnan(inputs), _BINS + 1, np.column_stack(by_column))
         self.cells = (bins + (_BINS + 2) * np.arange(inputs.shape[1])) * 2 + failed[:, None]
         self.gaps = np.array([len(np.unique(column)) - 1 for column in self.inputs.T])
         self.found: list[Box] = []

@@ -13,10 +13,11 @@ from forewarn.risk.learn.rule_search import Search
 from forewarn.risk.model.features import Feature
 from forewarn.risk.model.predictors import Rule, first_rule, ruled_scores
 
+_LEARNING_RATE = 0.1
 _REST = {
     "objective": "binary:logistic",
     "max_depth": 2,
-    "learning_rate": 0.1,
+    "learning_rate": _LEARNING_RATE,
     "min_child_weight": 0.5,
     "reg_lambda": 2,
     "nthread": 1,
@@ -73,7 +74,7 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
         rules = _rated(sorted(rules, key=lambda rule: -rule.rate), inputs, failed, weight)
         self.rules_ = [rule for rule in rules if rule.rows]
         rest = first_rule(self.rules_, inputs) < 0
-        self.fill_ = medians(inputs)
+        self.fill_, self.base_rate_ = medians(inputs), np.average(failed, weights=weight)
         rate = (weight[rest] @ failed[rest] + 0.5) / (weight[rest].sum() + 1)
         rows = xgboost.DMatrix(
             self._filled(inputs[rest]), failed[rest], weight=weight[rest], nthread=1
@@ -102,13 +103,14 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> Array:
-        """Each rule's failures, shared among its columns, plus the trees' gain."""
+        """Each column's share of the log-likelihood that the rules and the trees gain."""
         importance = np.zeros(self.n_features_in_)
         for name, gain in self.rest_.get_score(importance_type="total_gain").items():
-            importance[int(name[1:])] = gain / 4  # a failure is worth about this much deviance
+            importance[int(name[1:])] = np.sum(gain) * _LEARNING_RATE
         for rule in self.rules_:
+            gained = rule.failures * max(np.log(rule.rate / self.base_rate_), 0)
             for condition in rule.conditions:
-                importance[condition.column] += rule.failures / len(rule.conditions)
+                importance[condition.column] += gained / len(rule.conditions)
         return importance / (importance.sum() or 1)
 
 

@@ -32,7 +32,7 @@ class Choice:
 
 def choose(problem: Problem, untuned: list[Trial], settings: params.Tune) -> Choice:
     """`problem` is the search sample, on which the untuned trials were run."""
-    trials, record = list(untuned), []
+    trials, record = list(untuned), Record()
     families = {trial.recipe.family for trial in untuned}
     if settings.xgboost_trials and "xgboost" in families:
         trial, entries = search_xgboost(problem, settings.xgboost_trials)
@@ -108,7 +108,7 @@ def scores_of(blend: Blend, matrix: Array, rows: Array) -> Array:
 def fit_variant(
     whole: Problem, recipes: list[Recipe], settings: params.Tune, scores: Array | None = None
 ) -> tuple[Variant, Array]:
-    """The model to deploy, and out-of-fold scores for every row: `scores`, if the search has them."""
+    """The model to deploy, and every row's out-of-fold score: `scores`, if the search has them."""
     problem = whole.sampled(settings.max_rows)
     [(predictor, importance)] = fit_blends(problem, recipes, [np.arange(len(problem.label))])
     if scores is None:

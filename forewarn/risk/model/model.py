@@ -39,7 +39,7 @@ class RiskModel:
     typical: Array  # each feature's median on healthy training rows
     full: Variant
     without_life: Variant | None = None  # for machines whose early life was never seen
-    policy: Policy = Policy()
+    policy: Policy = field(default_factory=Policy)
 
     def variants(self, has_baseline: Array) -> list[tuple[Variant, Array | slice]]:
         """Each variant that is needed, and its rows."""
@@ -77,7 +77,7 @@ class RiskModel:
         return usable / max(usable.sum(), 1)
 
     def reasons(self, features: Array, has_baseline: Array) -> Array:
-        """Why each of these rows is at risk: the rule that it meets, or the readings that drove it."""
+        """Why each row is at risk: the rule that it meets, or the readings that drove it."""
         reasons = np.empty(len(features), object)
         for variant, rows in self.variants(has_baseline):
             own, rules = features[rows], variant.predictor.rules

@@ -135,9 +135,7 @@ class Blend:
     members: list[Member]
 
     def scores(self, features: Array) -> Array:
-        return sum(member.scores(features) for member in self.members) / np.float64(
-            len(self.members)
-        )
+        return np.mean([member.scores(features) for member in self.members], axis=0)
 
     @property
     def rules(self) -> list[Rule]:

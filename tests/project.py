@@ -1,0 +1,85 @@
+"""A forewarn project in a folder, driven as a user would or, for speed, within this process."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import chdir
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+
+import forewarn
+from forewarn.core import archive, stage
+from forewarn.core.files import write_text
+from forewarn.core.params_file import dumped, read_yaml
+from forewarn.project.create import create_project
+from forewarn.project.hints import Hints
+
+ROOT = Path(__file__).parent.parent
+STAGES = list(read_yaml(ROOT / "dvc.yaml")["stages"])
+MIRROR = Path(os.environ.get("FOREWARN_DATA_MIRROR", "/nonexistent")).resolve()
+
+
+def environment(**more):
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    return {**os.environ, "PATH": path, "DVC_NO_ANALYTICS": "1", **more}
+
+
+def stages_until(last):
+    return STAGES[: STAGES.index(last) + 1]
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+
+    @classmethod
+    def init(cls, folder, example=None, **hints):
+        create_project(folder, example, Hints(**hints))
+        return cls(folder)
+
+    def __truediv__(self, name):
+        return self.folder / name
+
+    def set(self, **sections):
+        params = read_yaml(self / "params.yaml")
+        for name, values in sections.items():
+            params[name] = params.get(name, {}) | values
+        write_text(self / "params.yaml", dumped(params))
+        return self
+
+    def run(self, *stages):
+        """Without DVC, and without importing the libraries anew for each stage."""
+        with chdir(self.folder):
+            for name in stages or STAGES:
+                stage.run(import_module(f"stages.{name}").main)
+        return self
+
+    def call(self, *command, check=True, input=None, **env):
+        done = subprocess.run(
+            list(map(str, command)),
+            cwd=self.folder,
+            env=environment(**env),
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+        )
+        assert not (check and done.returncode), done.stdout + done.stderr
+        return done
+
+    def metrics(self, name):
+        return json.loads((self / f"metrics/{name}.json").read_text())
+
+    def result(self, name, kind):
+        return archive.load(self / f"data/{name}.zip", kind)
+
+    @property
+    def table(self):
+        return pd.read_parquet(self / "data/readings.parquet")
+
+    @property
+    def model(self):
+        return forewarn.load(self / "models/model.forewarn")
