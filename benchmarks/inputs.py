@@ -18,7 +18,7 @@ def source_forest():
         400,
         max_depth=15,
         min_samples_split=2,
-        max_features="sqrt",
+        max_features="log2",
         class_weight="balanced",
         random_state=SEED,
         n_jobs=-1,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import chdir
@@ -13,14 +14,25 @@ import pandas as pd
 
 import forewarn
 from forewarn.core import archive, stage
-from forewarn.core.files import write_text
-from forewarn.core.params_file import dumped, read_yaml
+from forewarn.core.files import write_csv, write_text
+from forewarn.core.params_file import dumped, read_yaml, render_params
 from forewarn.project.create import create_project
 from forewarn.project.hints import Hints
+from forewarn.survey.survey import survey
 
 ROOT = Path(__file__).parent.parent
 STAGES = list(read_yaml(ROOT / "dvc.yaml")["stages"])
 MIRROR = Path(os.environ.get("FOREWARN_DATA_MIRROR", "/nonexistent")).resolve()
+
+
+QUICK = {
+    "compare": {"forest_trees": 20, "boosting_rounds": 40, "max_rows": 3_000},
+    "tune": {"forest_trials": 0, "xgboost_trials": 2, "max_rows": 20_000},
+    "evaluate": {"resamples": 200},
+    "explain": {"repeats": 2, "max_rows": 1_000},
+    "forecast": {"models": ["linear", "extra_trees"], "trees": [20], "depths": [9]},
+    "cluster": {"max_k": 4},
+}
 
 
 def environment(**more):
@@ -41,6 +53,18 @@ class Project:
         create_project(folder, example, Hints(**hints))
         return cls(folder)
 
+    @classmethod
+    def bare(cls, folder, table, **hints):
+        write_csv(data := folder / "data/raw/readings.csv", table)
+        places = {data: "data/raw/readings.csv"}
+        if "failures" in hints:
+            write_csv(log := folder / "data/raw/log.csv", hints["failures"])
+            hints["failures"], places[log] = log, "data/raw/log.csv"
+        params = survey(Hints(data=data, **hints), places).params
+        write_text(folder / "params.yaml", render_params(params))
+        shutil.copy(ROOT / "dvc.yaml", folder)
+        return cls(folder)
+
     def __truediv__(self, name):
         return self.folder / name
 
@@ -50,6 +74,9 @@ class Project:
             params[name] = params.get(name, {}) | values
         write_text(self / "params.yaml", dumped(params))
         return self
+
+    def as_in_source(self, example):
+        return self.set(**read_yaml(ROOT / "examples" / example / "source.yaml"))
 
     def run(self, *stages):
         """Without DVC, and without importing the libraries anew for each stage."""

@@ -98,6 +98,12 @@ def varying(values: Array) -> Array:
     return np.fmax.reduce(values, initial=-np.inf) > np.fmin.reduce(values, initial=np.inf)
 
 
+def beside(table: pd.DataFrame, sensors: pd.DataFrame) -> pd.DataFrame:
+    """Row by row. A sensor that has the name of one of the table's columns is marked."""
+    marked = sensors.rename(columns=lambda name: f"{name} (sensor)" if name in table else name)
+    return pd.concat([own.reset_index(drop=True) for own in (table, marked)], axis=1)
+
+
 def elbow(counts: Array, inertia: Array) -> int:
     """The count at which a falling curve sags furthest below the chord between its ends."""
     chord = np.interp(counts, counts[[0, -1]], inertia[[0, -1]])

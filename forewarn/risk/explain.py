@@ -8,7 +8,7 @@ import pandas as pd
 from forewarn.alarms.events import Counts
 from forewarn.alarms.ranking import average_precision
 from forewarn.core import parallel, params
-from forewarn.core.arrays import Array, Table, weighted_sample
+from forewarn.core.arrays import Array, Table, beside, weighted_sample
 from forewarn.data.dataset import Dataset
 from forewarn.risk.held_out import HeldOut
 from forewarn.risk.model.model import RiskModel
@@ -110,7 +110,7 @@ def _errors(test: HeldOut, dataset: Dataset, readings: pd.DataFrame, marked: Arr
     found = dataset.keys(rows).assign(risk=test.risk[at])
     if (flagged := rows[dataset.modes].to_numpy() == 1).any():
         found["modes"] = [", ".join(np.compress(own, dataset.modes)) for own in flagged]
-    return found.join(readings.iloc[at].reset_index(drop=True), rsuffix=" (sensor)")
+    return beside(found, readings.iloc[at])
 
 
 def _rules(test: HeldOut, model: RiskModel) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from sklearn.metrics import pairwise_distances, silhouette_score
 from sklearn.preprocessing import normalize
 
 from forewarn.core import parallel, params
-from forewarn.core.arrays import Array, at_random, elbow, evenly, z_scores
+from forewarn.core.arrays import Array, at_random, beside, elbow, evenly, z_scores
 from forewarn.core.errors import UnsupportedError
 from forewarn.read.names import require
 from forewarn.structure.results import Modes
@@ -123,5 +123,4 @@ def _described(rows: pd.DataFrame, label: Array, member: Array, metric: str) -> 
         {"cluster": np.unique(member), "rows": labels.size(), "failure rate": labels.mean()}
     )
     centres = rows.groupby(member).agg("median" if metric == "manhattan" else "mean")
-    table = summary.dropna(axis=1, how="all").join(centres, rsuffix=" (sensor)")
-    return table.reset_index(drop=True)
+    return beside(summary.dropna(axis=1, how="all"), centres)

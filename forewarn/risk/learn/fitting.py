@@ -3,6 +3,8 @@
 import warnings
 from dataclasses import replace
 from math import isqrt
+from contextlib import nullcontext
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from forewarn.risk.results import Family, Recipe
 from forewarn.trees import convert
 
 _CELLS_PER_TREE = 25_000  # rows drawn × inputs tried at a split, which bounds a forest's cost
+_LIBLINEAR = Lock()  # its one random generator would make parallel fits differ from run to run
 _MANY_INPUTS = 20  # beyond them, boosting spends most of its time on fine bins
 
 warnings.filterwarnings("ignore", category=ConvergenceWarning)  # CV shows what it costs
@@ -69,7 +72,8 @@ class _Logistic(_Baseline):
         mean, scale = np.where(numeric, mean, 0), np.where(numeric, scale, 1)
         inputs = np.where(used, (sample.filled - mean) / scale, 0)
         model = LogisticRegression(random_state=seed, **settings)
-        model.fit(inputs, sample.label, sample.weight / sample.weight.mean())
+        with _LIBLINEAR if model.solver == "liblinear" else nullcontext():
+            model.fit(inputs, sample.label, sample.weight / sample.weight.mean())
         self.weights, self.sizes = model.coef_[0] / scale, np.abs(model.coef_[0])
         self.bias = float(model.intercept_[0] - self.weights @ mean)
 

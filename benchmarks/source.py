@@ -1,0 +1,25 @@
+"""The published AI4I workflow, reproduced."""
+
+from benchmarks.measure import show
+from forewarn.data.profile import Profile
+from forewarn.risk.results import Comparison, Selection
+from forewarn.risk.training import Training
+from tests.project import Project, stages_until
+
+
+def reproduced(project):
+    comparison = project.result("comparison", Comparison)
+    return {
+        "label consistency": project.result("profile", Profile).label_consistency,
+        "mean training power": round(project.result("training", Training).summary["mean"][0], 3),
+        **{f"CV: {trial.recipe.name}": trial.average_precision for trial in comparison.trials},
+        "ablation gain": comparison.ablation["gain"].sum(),
+        "chosen": project.result("selection", Selection).model.name,
+        **project.metrics("test"),
+    }
+
+
+def main(scratch):
+    project = Project.init(scratch / "ai4i", "ai4i").run(*stages_until("evaluate"))
+    show("Default params", project.metrics("test"))
+    show("The source's", reproduced(project.as_in_source("ai4i").run(*stages_until("evaluate"))))

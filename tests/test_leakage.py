@@ -1,0 +1,51 @@
+"""Nothing is learned from test rows, and nothing is found where there is nothing."""
+
+import numpy as np
+import pandas as pd
+
+from forewarn.data.dataset import LABEL
+from forewarn.data.split import Split
+from forewarn.risk.evaluate import Evaluation
+from forewarn.risk.results import Backtest
+from forewarn.simulate.milling import milling
+from tests.project import stages_until
+
+FITTING = ["features", "compare", "tune", "threshold", "backtest", "health", "cluster"]
+
+
+def test_changing_the_test_rows_changes_no_model_and_no_threshold(copy_of):
+    project = copy_of("milling")
+    names = ["risk_model", "operating", "backtest", "health_monitor", "structure"]
+    before, scored = (
+        [(project / f"data/{n}.zip").read_bytes() for n in names],
+        project.metrics("test"),
+    )
+    table, test = project.table, project.result("split", Split).test
+    table.loc[test, LABEL] = 1 - table[LABEL]
+    table.loc[test, "Torque [Nm]"] *= 2
+    table.to_parquet(project / "data/readings.parquet")
+    project.run(*FITTING, "evaluate")
+    assert [(project / f"data/{n}.zip").read_bytes() for n in names] == before
+    assert project.metrics("test") != scored
+
+
+def test_shuffled_labels_score_at_chance_and_the_report_says_so(project_of):
+    table = milling(3_000).iloc[:, :9]
+    table["Machine failure"] = np.random.default_rng(0).permutation(table["Machine failure"])
+    project = project_of(table).set(backtest={"nested": True}).run()
+    evaluation = project.result("evaluation", Evaluation)
+    assert evaluation.metrics["average_precision"] < 2 * evaluation.failure_rate
+    assert "no better than the baseline" in (project / "report.html").read_text("utf-8")
+    assert project.result("backtest", Backtest).nested["optimism"].mean() > 0
+
+
+def test_machines_with_offsets_and_random_labels_score_at_chance(project_of):
+    rng, machine = np.random.default_rng(0), np.arange(200).repeat(30)
+    values = rng.normal(0, 5, (200, 4))[machine] + rng.normal(size=(6_000, 4))
+    table = pd.DataFrame(values, columns=list("abcd")).assign(
+        machine=machine, cycle=np.arange(6_000) % 30, failure=(rng.random(200) < 0.5)[machine]
+    )
+    project = project_of(table).run(*stages_until("evaluate"))
+    assert abs(project.result("evaluation", Evaluation).roc_auc - 0.5) < 0.17
+    project.set(split={"by": "row"}).run(*stages_until("evaluate"))
+    assert project.result("evaluation", Evaluation).roc_auc > 0.95  # what the default prevents

@@ -1,0 +1,66 @@
+import pytest
+
+from forewarn import ForewarnError
+from forewarn.core.durations import Clock
+from forewarn.core.params import Params
+from forewarn.core.params_file import load_params, parse_params, read_yaml, render_params
+from forewarn.project.create import example_params
+from forewarn.project.hints import EXAMPLES
+from tests.project import ROOT
+
+DATA = {"data": {"path": "data/raw/a.csv", "sensors": ["a"]}}
+
+
+@pytest.mark.parametrize(
+    ("tree", "said"),
+    [
+        ({"threshold": {"min_recal": 0.8}}, "'threshold.min_recal'.*'threshold.min_recall'"),
+        ({"treshold": {}}, "'treshold' is not a param. Did you mean 'threshold'"),
+        ({"split": {"min_recall": 0.8}}, "Did you mean 'threshold.min_recall'"),
+        ({"threshold": {"min_recall": 80}}, "threshold.min_recall cannot be 80"),
+        ({"threshold": {"rule": "cheap"}}, "'recall' or 'cost'"),
+        ({"label": {"log": "log.csv"}}, "log needs a horizon"),
+        ({"label": {"column": "f", "horizon": "soon"}}, "label.horizon.*24h"),
+        ({"alarm": {"k": 4, "n": 3}}, "k cannot be more than n"),
+        ({"read": {"timezone": "Mars"}}, "Europe/Berlin"),
+        ({"split": 3}, "split must hold indented"),
+    ],
+)
+def test_a_wrong_param_is_named(tree, said):
+    with pytest.raises(ForewarnError, match=said):
+        parse_params(DATA | tree)
+
+
+def test_yaml_is_read_as_dvc_reads_it(tmp_path):
+    (path := tmp_path / "params.yaml").write_text("a: 1e-5\nb: no\n")
+    assert read_yaml(path) == {"a": 1e-5, "b": "no"}
+
+
+def test_yaml_builds_no_object(tmp_path):
+    (path := tmp_path / "params.yaml").write_text("data: !!python/object/apply:os.getcwd []\n")
+    with pytest.raises(ForewarnError, match="line 1"):
+        load_params(path)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_every_default_is_written_out_and_reads_back(name, tmp_path):
+    (path := tmp_path / "params.yaml").write_text(example_params(name), "utf-8")
+    params = load_params(ROOT / f"examples/{name}/params.yaml")
+    assert load_params(path) == params
+    assert read_yaml(path) == params.model_dump(exclude={"custom"})
+
+
+@pytest.mark.parametrize("name", ["2024-01-01", "null", "1e5", "a: b # c", "[K]", "true", "°C"])
+def test_any_column_name_survives_the_params_file(name, tmp_path):
+    params = Params.model_validate({"data": {"path": "a.csv", "sensors": [name]}})
+    (path := tmp_path / "params.yaml").write_text(render_params(params), "utf-8")
+    assert read_yaml(path)["data"]["sensors"] == [name]
+
+
+def test_lengths_need_the_units_of_their_clock():
+    assert Clock("dates", 60).readings("2h", "key") == 120
+    assert Clock("counter").span("30 cycles", "key") == 30
+    with pytest.raises(ForewarnError, match="24 of what"):
+        Clock("dates").span(24, "key")
+    with pytest.raises(ForewarnError, match="no dates"):
+        Clock("counter").span("24h", "key")

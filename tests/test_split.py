@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from forewarn.core import params
+from forewarn.core.durations import Clock
+from forewarn.data.dataset import ACTIVE, EVENT, IN_TEST_FILE, LABEL, TIME, UNIT, Dataset
+from forewarn.data.splitting import make_split
+from forewarn.read.schema import Schema
+
+
+def split_of(machines, rows, failures, seed=0, series=True, horizon=None, copies=1):
+    rng, size = np.random.default_rng(seed), machines * rows
+    label = np.zeros(size)
+    label[rng.choice(size, failures, replace=False)] = 1
+    table = pd.DataFrame(
+        {
+            UNIT: pd.Categorical(np.arange(size) // rows),
+            TIME: np.arange(size, dtype=float) % rows,
+            LABEL: label,
+            EVENT: np.where(label, np.arange(size), -1),
+            "a": rng.normal(size=size)[np.arange(size) // copies],
+        }
+    ).assign(**{ACTIVE: True, IN_TEST_FILE: False})
+    schema = Schema(["a"], series=series, clock=Clock("dates" if series else "rows"))
+    dataset = Dataset(schema, labelled=True, horizon=horizon)
+    return table, make_split(table, dataset, params.Split(seed=seed), window=10)
+
+
+def sides_of(split):
+    return [(np.flatnonzero(split.train), np.flatnonzero(split.test)), *split.folds]
+
+
+@given(st.integers(5, 30), st.integers(0, 60), st.integers(0, 999))
+def test_no_machine_is_on_both_sides(machines, failures, seed):
+    table, split = split_of(machines, 20, failures, seed)
+    assert split.kind == "machine"
+    for fit, validate in sides_of(split):
+        assert len(fit) and len(validate)
+        assert not set(table[UNIT][fit]) & set(table[UNIT][validate])
+    assert not split.folds.roles[:, split.test].any()
+
+
+@given(st.integers(1, 3), st.integers(0, 40), st.integers(0, 999))
+def test_few_machines_are_split_forward_with_a_gap(machines, failures, seed):
+    table, split = split_of(machines, 2_000, failures, seed, horizon=25)
+    assert split.kind == "time"
+    for fit, validate in sides_of(split):
+        assert table[TIME][fit].max() + 25 + 10 < table[TIME][validate].min()
+
+
+def test_snapshots_are_stratified():
+    table, split = split_of(1, 1_000, 50, series=False)
+    assert table[LABEL][split.test].sum() == 10
+    assert [table[LABEL][rows].sum() for _, rows in split.folds] == [8] * 5
+
+
+def test_copies_of_a_row_stay_on_one_side():
+    table, split = split_of(1, 1_000, 50, series=False, copies=2)
+    for fit, validate in sides_of(split):
+        assert not set(table["a"][fit]) & set(table["a"][validate])
+
+
+@pytest.mark.parametrize("failures", [0, 1, 4])
+def test_too_few_failures_give_a_reason(failures):
+    assert "failures to train on" in split_of(1, 500, failures, series=False)[1].no_risk_model
+
+
+def test_few_failures_give_fewer_folds():
+    split = split_of(1, 500, 5, series=False)[1]
+    assert (len(split.folds), split.no_risk_model) == (4, None)

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from forewarn import ForewarnError
+from forewarn.alarms.events import Timeline
+from forewarn.core.params import Threshold
+from forewarn.risk.threshold import choose_threshold, sweep
+
+
+def chosen(failed, healthy, **settings):
+    risk, settings = np.r_[failed, healthy], Threshold(**settings)
+    nothing = np.zeros(len(risk))
+    timeline = Timeline(np.arange(len(risk)) < len(failed), nothing, nothing, nothing, nothing)
+    return choose_threshold(sweep(timeline, risk, settings), settings)
+
+
+FAILED, HEALTHY = [0.9, 0.8, 0.7, 0.6, 0.2], [0.5, 0.4, 0.3, 0.1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "threshold"),
+    [
+        ({"min_recall": 0.8}, 0.55),
+        ({"min_recall": 0.2}, 0.55),  # as precise as 0.85, and it catches more
+        ({"min_recall": 1}, 0.15),
+        ({"rule": "cost"}, 0.15),
+        ({"rule": "cost", "cost_missed": 400}, 0.55),
+    ],
+)
+def test_the_threshold_sits_in_the_middle_of_its_gap(settings, threshold):
+    assert chosen(FAILED, HEALTHY, **settings) == pytest.approx(threshold)
+
+
+def test_confidence_makes_the_floor_hold_that_often():
+    rng, held = np.random.default_rng(0), {None: [], 0.9: []}
+    for _ in range(100):
+        failed, healthy = rng.random(80), rng.random(3_000) ** 3
+        for confidence, own in held.items():
+            own.append(1 - chosen(failed, healthy, confidence=confidence) >= 0.8)
+    assert np.mean(held[None]) < 0.7 < 0.86 <= np.mean(held[0.9])
+
+
+def test_a_confidence_that_the_failures_cannot_give_is_refused():
+    with pytest.raises(
+        ForewarnError, match="5 training failures can show a recall of at most 0.55"
+    ):
+        chosen(FAILED, HEALTHY, confidence=0.95)
