@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 import forewarn
 from forewarn.core.errors import ForewarnError, friendly_exit
-from forewarn.project.hints import EXAMPLES, Hints
+from forewarn.project.template import EXAMPLES
+from forewarn.survey.hints import Hints
 
 if TYPE_CHECKING:
     from forewarn.serve.bundle import Bundle

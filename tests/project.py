@@ -17,7 +17,7 @@ from forewarn.core import archive, stage
 from forewarn.core.files import write_csv, write_text
 from forewarn.core.params_file import dumped, read_yaml, render_params
 from forewarn.project.create import create_project
-from forewarn.project.hints import Hints
+from forewarn.survey.hints import Hints
 from forewarn.survey.survey import survey
 
 ROOT = Path(__file__).parent.parent
@@ -25,6 +25,13 @@ STAGES = list(read_yaml(ROOT / "dvc.yaml")["stages"])
 MIRROR = Path(os.environ.get("FOREWARN_DATA_MIRROR", "/nonexistent")).resolve()
 
 
+_GIT_IDENTITY = {
+    "GIT_CONFIG_COUNT": "2",
+    "GIT_CONFIG_KEY_0": "user.name",
+    "GIT_CONFIG_VALUE_0": "forewarn",
+    "GIT_CONFIG_KEY_1": "user.email",
+    "GIT_CONFIG_VALUE_1": "forewarn@localhost",
+}
 QUICK = {
     "compare": {"forest_trees": 20, "boosting_rounds": 40, "max_rows": 3_000},
     "tune": {"forest_trials": 0, "xgboost_trials": 2, "max_rows": 20_000},
@@ -37,7 +44,7 @@ QUICK = {
 
 def environment(**more):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    return {**os.environ, "PATH": path, "DVC_NO_ANALYTICS": "1", **more}
+    return {**os.environ, **_GIT_IDENTITY, "PATH": path, "DVC_NO_ANALYTICS": "1", **more}
 
 
 def stages_until(last):
@@ -96,6 +103,18 @@ class Project:
         )
         assert not (check and done.returncode), done.stdout + done.stderr
         return done
+
+    def commit(self):
+        self.call("git", "add", "--all")
+        self.call("git", "commit", "--message", "Record the results")
+        return self
+
+    def outputs(self):
+        names = ["data/*.*", "metrics/*", "plots/**/*.*", "tables/*", "models/*", "report.html"]
+        found = (path for name in names for path in self.folder.glob(name))
+        return {
+            own.relative_to(self.folder): own.read_bytes() for own in found if own.suffix != ".dvc"
+        }
 
     def metrics(self, name):
         return json.loads((self / f"metrics/{name}.json").read_text())

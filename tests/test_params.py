@@ -5,7 +5,7 @@ from forewarn.core.durations import Clock
 from forewarn.core.params import Params
 from forewarn.core.params_file import load_params, parse_params, read_yaml, render_params
 from forewarn.project.create import example_params
-from forewarn.project.hints import EXAMPLES
+from forewarn.project.template import EXAMPLES
 from tests.project import ROOT
 
 DATA = {"data": {"path": "data/raw/a.csv", "sensors": ["a"]}}

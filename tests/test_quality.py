@@ -17,7 +17,7 @@ def findings(project):
 @pytest.mark.parametrize(
     ("quality", "said"),
     [
-        ({"ranges": {AIR: [0, 50]}}, r"2,000 rows.*outside 0 to 50 \(first at UDI 1,.*the unit"),
+        ({"ranges": {AIR: [0, 50]}}, r"2,000 row.*below 0 or above 50 \(first at UDI 1,.*the unit"),
         ({"rules": [f"`{AIR}` > `{PROCESS}`"]}, "swapped columns"),
         ({"ranges": {"Air temp": [0, 50]}}, "Did you mean 'Air temperature"),
     ],

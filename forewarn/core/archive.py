@@ -32,14 +32,21 @@ def attached(
 ) -> GetPydanticSchema:
     """An annotation for values stored beside the manifest, which holds only their file name."""
 
+    def name_of(raw: bytes) -> str:
+        return f"{sha256(raw).hexdigest()[:16]}.{suffix}"
+
     def store(value: Any, info: Any) -> str:
         raw = encode(value)
-        name = f"{sha256(raw).hexdigest()[:16]}.{suffix}"
-        info.context[name] = raw
+        info.context[name := name_of(raw)] = raw
         return name
 
+    def fetch(name: str, info: Any) -> Any:
+        if name_of(raw := info.context.read(name)) != name:
+            raise ValueError(f"{name} was changed")
+        return decode(raw)
+
     schema = core_schema.with_info_plain_validator_function(
-        lambda name, info: decode(info.context.read(name)),
+        fetch,
         serialization=core_schema.plain_serializer_function_ser_schema(store, info_arg=True),
     )
     return GetPydanticSchema(lambda *_: schema)

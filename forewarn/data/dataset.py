@@ -12,7 +12,7 @@ from forewarn.core.arrays import Array
 from forewarn.history.lives import Repairs
 from forewarn.history.tracker import Stretch, Tracker
 from forewarn.read.cells import Words
-from forewarn.read.schema import Readings, Schema
+from forewarn.read.schema import FILE, Readings, Schema
 from forewarn.read.times import as_dates
 
 # The prefix keeps these apart from any name that a plant would use.
@@ -70,7 +70,7 @@ class Dataset:
         """The columns by which a user finds these rows again."""
         keys = rows[self.schema.identifiers].reset_index(drop=True)
         if self.schema.unit or self.schema.per_file:
-            keys[self.schema.unit or "file"] = rows[UNIT].astype(str).to_numpy()
+            keys[self.schema.unit or FILE] = rows[UNIT].astype(str).to_numpy()
         if self.schema.time:
             keys[self.schema.time] = self.shown_times(rows[TIME].to_numpy())
         elif not self.schema.identifiers:

@@ -63,7 +63,7 @@ class Subject:
         place = ", ".join(f"{name} {value}" for name, value in first.items())
         severity: Severity = "error" if broken.mean() > self.settings.tolerance else "warning"
         return Finding(
-            check, severity, f"{broken.sum():,} rows: each {what} (first at {place}).", remedy
+            check, severity, f"{broken.sum():,} row(s): each {what} (first at {place}).", remedy
         )
 
 
@@ -162,11 +162,13 @@ def class_balance(subject: Subject) -> Iterator[Finding]:
 def physical_ranges(subject: Subject) -> Iterator[Finding]:
     for name, (low, high) in subject.settings.ranges.items():
         values = subject.sensor(name, "quality.ranges")
+        sides = {"below": low, "above": high}
+        beyond = " or ".join(f"{side} {end:g}" for side, end in sides.items() if end is not None)
         low, high = -np.inf if low is None else low, np.inf if high is None else high
         yield subject.breach(
             "physical range",
             (values < low) | (values > high),
-            f"has {name} outside {low:g} to {high:g}",
+            f"has {name} {beyond or 'out of range'}",
             "Check the unit and the sensor, or widen quality.ranges.",
         )
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,7 @@ from forewarn.live.display import Display
 from forewarn.live.feed import Event, lines_of
 from forewarn.live.store import Store
 from forewarn.live.watcher import State, Watcher, checksum_of
-from forewarn.read.files import TEXT, run_name, suffix_of
+from forewarn.read.files import TEXT, suffix_of
 from forewarn.read.pieces import wide_pieces
 from forewarn.serve.bundle import Bundle
 from forewarn.serve.repairs import read_repairs
@@ -34,7 +34,7 @@ class Watch:
 
     def _watcher(self, state: State) -> Watcher:
         source, run = (
-            (str(self.path), run_name(self.path, self.path)) if self.path else ("The feed", "")
+            (str(self.path), self.bundle.run_in(self.path)) if self.path else ("The feed", "")
         )
         return Watcher(self.bundle, state, source, run, self.new, self.display.say)
 
@@ -48,6 +48,7 @@ class Watch:
         for piece in wide_pieces(self.path, schema, None):
             for start in range(0, len(piece), _REPLAYED_ROWS):
                 cells = piece.take(np.arange(start, min(start + _REPLAYED_ROWS, len(piece))))
+                cells = cells if self.path.is_dir() else replace(cells, run=watcher.run)
                 pauses = np.ones(len(cells))
                 if schema.clock.kind == "dates":
                     times = schema.times(cells)

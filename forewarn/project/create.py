@@ -13,8 +13,8 @@ from forewarn.core.params_file import load_params, render_params
 from forewarn.core.stage import RAW
 from forewarn.project import template
 from forewarn.project.git import dvc, git
-from forewarn.project.hints import Hints
 from forewarn.read.files import tables_in
+from forewarn.survey.hints import Hints
 
 HEADING = "Check the first sections; the defaults follow. Then run `dvc repro`."
 _OWN_FILES = Path(__file__).with_name("files")

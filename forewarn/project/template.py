@@ -9,6 +9,8 @@ from pathlib import Path
 import forewarn
 from forewarn.core.stamp import STAMP, library_stamp
 
+EXAMPLES = ["milling", "fleet", "column", "ai4i", "turbofan", "pump"]
+
 _PACKAGE = Path(forewarn.__file__).parent
 TEMPLATE = _PACKAGE / "_template" if (_PACKAGE / "_template").is_dir() else _PACKAGE.parent
 SHIPPED = Path("stages/shipped.json")  # tells `upgrade` which files the user has edited

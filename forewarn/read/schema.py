@@ -16,6 +16,7 @@ from forewarn.read.numbers import numbers
 from forewarn.read.times import seconds, with_time_of_day
 
 THE_MACHINE = "machine"  # the name of the only one, when the data names none
+FILE = "file"  # the column that names the machine, where each file was one
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,8 @@ class Schema:
     def machines(self, cells: Cells) -> Words:
         if self.unit:
             return Words.of(cells[self.unit])
+        if self.per_file and not cells.run and cells.find(FILE):
+            return Words.of(cells[FILE])
         return Words.repeated((self.per_file and cells.run) or THE_MACHINE, len(cells))
 
     def times(self, cells: Cells) -> Array:

@@ -42,13 +42,9 @@ class _Job:
         return wide_pieces(self.path, schema, wanted, only=files)
 
     def parse(self, cells: Cells) -> Readings:
-        if not self.path.is_dir():  # its folder tells it from a namesake in another
-            cells = replace(cells, run=self._known_as(cells.run))
+        if not self.path.is_dir():
+            cells = replace(cells, run=self.bundle.run_in(self.path))
         return self.bundle.schema.parse(cells)
-
-    def _known_as(self, run: str) -> str:
-        longer = f"{self.path.resolve().parent.name}/{run}"
-        return longer if longer in self.bundle.lives else run
 
     def scorer(self) -> Scorer:
         return Scorer(self.bundle, self.new, self.repairs)

@@ -9,6 +9,7 @@ from forewarn.core.errors import ForewarnError
 from forewarn.forecast.forecaster import Forecaster
 from forewarn.health.monitor import HealthMonitor
 from forewarn.history.lives import Lives
+from forewarn.read.files import run_name
 from forewarn.read.schema import Schema
 from forewarn.risk.model.model import RiskModel
 from forewarn.serve.drift import Usual
@@ -27,6 +28,12 @@ class Bundle:
     risk: RiskModel | None
     health: HealthMonitor | None
     forecaster: Forecaster | None
+
+    def run_in(self, file: Path) -> str:
+        """The name of a single file's machine. Its folder tells it from a namesake in another."""
+        name = run_name(file, file)
+        longer = f"{file.resolve().parent.name}/{name}"
+        return longer if longer in self.lives else name
 
 
 def load_bundle(path: Path) -> Bundle:

@@ -14,14 +14,14 @@ from forewarn.core.errors import ForewarnError
 from forewarn.core.files import atomic, inert
 from forewarn.read.cells import Cells, is_text
 from forewarn.read.files import PARQUET
-from forewarn.read.schema import Schema
+from forewarn.read.schema import FILE, Schema
 from forewarn.serve.scorer import ALARMS, TEXT, Scores
 
 
 def key_columns(cells: Cells, schema: Schema, taken: Iterable[str]) -> dict[str, pa.Array]:
     keys = {name: cells[name] for name in schema.keys if cells.find(name)}
     numbered = {} if keys else {"row": pa.array(cells.before + 1 + np.arange(len(cells)))}
-    file = {"file": pa.repeat(cells.run, len(cells))} if schema.per_file and cells.run else {}
+    file = {FILE: pa.repeat(cells.run, len(cells))} if schema.per_file and cells.run else {}
     return {
         f"{name} (input)" if name in taken else name: column
         for name, column in (file | keys | numbered).items()

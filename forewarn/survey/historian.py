@@ -10,7 +10,6 @@ import pandas as pd
 
 from forewarn.core.durations import Clock
 from forewarn.core.params import Read
-from forewarn.project.hints import Hints
 from forewarn.read.cells import Cells
 from forewarn.read.files import read_cells
 from forewarn.read.long_form import CARRIED_STEPS, entries_of, gathered, on_grid, split_tag
@@ -18,6 +17,7 @@ from forewarn.read.names import find
 from forewarn.read.pieces import with_day_order
 from forewarn.read.schema import Schema
 from forewarn.survey.columns import Column, vocabulary
+from forewarn.survey.hints import Hints
 
 _TAGS = vocabulary("tag tagname sensor signal variable parameter point channel metric messstelle")
 _VALUES = vocabulary("value val reading measurement wert messwert valor valeur")

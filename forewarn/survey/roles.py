@@ -9,12 +9,12 @@ import pandas as pd
 from forewarn.core import limits
 from forewarn.core.arrays import Array
 from forewarn.core.errors import ForewarnError
-from forewarn.project.hints import Hints
 from forewarn.read.expressions import quoted
 from forewarn.read.flags import BLANK, FAILED, failure_word, flags
 from forewarn.read.names import fold, require, words_in
 from forewarn.read.times import holds_unix_times
 from forewarn.survey.columns import Column, vocabulary
+from forewarn.survey.hints import Hints
 
 _MACHINES = vocabulary(
     "machine unit asset equipment engine pump motor turbine compressor device run batch serial "

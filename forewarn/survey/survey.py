@@ -15,11 +15,11 @@ from forewarn.data.dataset import ACTIVE, LABEL, RUNNING, UNIT, Dataset, count_f
 from forewarn.data.ingest import ingest
 from forewarn.data.leaks import find_leaks
 from forewarn.data.splitting import LEAST_TRAINING_FAILURES
-from forewarn.project.hints import Hints
 from forewarn.read.cells import Cells
 from forewarn.read.files import joined, read_cells, tables_in
 from forewarn.read.names import listed, require
 from forewarn.survey.columns import Column
+from forewarn.survey.hints import Hints
 from forewarn.survey.historian import long_form
 from forewarn.survey.log import survey_log
 from forewarn.survey.roles import RoleFinder, Roles

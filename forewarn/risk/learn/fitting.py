@@ -1,9 +1,9 @@
 """From a recipe to a fitted model, and from that to a frozen one. One class for each family."""
 
 import warnings
+from contextlib import nullcontext
 from dataclasses import replace
 from math import isqrt
-from contextlib import nullcontext
 from threading import Lock
 from typing import Any
 

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-EXAMPLES = ["milling", "fleet", "column", "ai4i", "turbofan", "pump"]
-
 
 @dataclass(frozen=True)
 class Hints:

@@ -1,0 +1,81 @@
+import io
+import json
+import re
+import zipfile
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import forewarn
+from forewarn import ForewarnError
+from forewarn.core.params_file import load_params
+
+STORED = Path(__file__).with_name("format_1")
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(STORED / "model.forewarn") as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, change(name, old.read(name)))
+    return path
+
+
+@pytest.mark.parametrize("name", ["model", "snapshots"])
+def test_a_bundle_of_format_1_gives_its_stored_scores(name):
+    expected = pd.read_parquet(STORED / f"{name}_scores.parquet")
+    scores = forewarn.load(STORED / f"{name}.forewarn").score(pd.read_csv(STORED / f"{name}.csv"))
+    pd.testing.assert_frame_equal(scores[expected.columns], expected, atol=1e-6, check_dtype=False)
+
+
+def test_params_of_format_1_still_open():
+    assert load_params(STORED / "params.yaml").label.horizon == "48h"
+
+
+def test_scoring_runs_no_code_of_scikit_learn(finished):
+    script = (
+        "import sys; sys.modules['sklearn'] = None; import forewarn, pandas;"
+        "print(forewarn.load().score(pandas.read_csv('data/raw/milling.csv'))['alarm'].sum())"
+    )
+    assert float(finished("milling").call("python", "-c", script).stdout) > 50
+
+
+def test_a_newer_bundle_is_refused(tmp_path):
+    def newer(name, raw):
+        return json.dumps(json.loads(raw) | {"format": 2}) if name == "manifest.json" else raw
+
+    with pytest.raises(ForewarnError, match=r"format 2.*Upgrade forewarn"):
+        forewarn.load(rewritten(tmp_path / "model", newer))
+
+
+def test_a_pickled_array_is_not_opened(tmp_path):
+    np.save(pickled := io.BytesIO(), np.array([print], object))
+    name = f"{sha256(pickled.getvalue()).hexdigest()[:16]}.npy"
+    path = rewritten(tmp_path / "model", lambda _, raw: re.sub(rb"\w{16}\.npy", name.encode(), raw))
+    with zipfile.ZipFile(path, "a") as bundle:
+        bundle.writestr(name, pickled.getvalue())
+    with pytest.raises(ForewarnError, match="damaged"):
+        forewarn.load(path)
+
+
+def test_a_broken_tree_model_is_refused_at_once(tmp_path):
+    path = rewritten(tmp_path / "model", lambda name, raw: raw[:-9] if ".ubj" in name else raw)
+    with pytest.raises(ForewarnError, match="damaged"):
+        forewarn.load(path)
+
+
+@pytest.mark.parametrize("place", [0.01, 0.3, 0.6, 0.999])
+def test_a_damaged_bundle_is_refused(tmp_path, place):
+    raw = (STORED / "model.forewarn").read_bytes()
+    at = int(place * len(raw))
+    for damaged in (raw[:at], raw[:at] + bytes(64) + raw[at + 64 :]):
+        (tmp_path / "model").write_bytes(damaged)
+        with pytest.raises(ForewarnError, match="damaged"):
+            forewarn.load(tmp_path / "model")
+
+
+def test_a_missing_bundle_says_how_to_get_one(tmp_path):
+    with pytest.raises(ForewarnError, match=r"dvc repro.*--model"):
+        forewarn.load(tmp_path / "model")

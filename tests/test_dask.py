@@ -1,0 +1,81 @@
+"""A real scheduler and two worker processes on loopback."""
+
+import socket
+import subprocess
+import time
+from contextlib import ExitStack
+
+import pandas as pd
+import pytest
+from distributed import Client
+
+from forewarn.core.parallel import SCHEDULER
+from forewarn.simulate.fleet import fleet
+from tests.project import environment
+
+pytestmark = pytest.mark.xdist_group("dask")
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return f"tcp://127.0.0.1:{server.getsockname()[1]}"
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    address, quiet = free_address(), ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    worker = ["worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny"]
+    with ExitStack() as stack:
+        processes = []
+        for command in (["scheduler", "--host", address], worker, worker):
+            processes.append(
+                process := subprocess.Popen(
+                    ["dask", *command, *quiet],
+                    cwd=tmp_path,
+                    env=environment(),
+                    stderr=subprocess.DEVNULL,
+                )
+            )
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+        client = stack.enter_context(Client(address, timeout=60, set_as_default=False))
+        client.wait_for_workers(2, timeout=60)
+        yield client, processes[1]
+
+
+def tasks_run(client):
+    return client.run_on_scheduler(lambda dask_scheduler: dask_scheduler.n_tasks)
+
+
+def test_results_equal_the_local_ones_although_a_worker_is_lost(cluster, copy_of, tmp_path):
+    (client, worker), project = cluster, copy_of("fleet")
+    before, remote = project.outputs(), {SCHEDULER: client.scheduler.address}
+    fleet()[0].to_parquet(tmp_path / "parts", partition_cols=["Pump"])
+    score = ["forewarn", "score", tmp_path / "parts", "--out"]
+    project.call(*score, tmp_path / "here.parquet")
+    stages = [["python", "-m", f"stages.{name}"] for name in ("features", "tune", "cluster")]
+    for command in [*stages, [*score, tmp_path / "there.parquet"]]:
+        done = tasks_run(client)
+        project.call(*command, **remote)
+        assert tasks_run(client) > done, command
+    here, there = (pd.read_parquet(tmp_path / f"{name}.parquet") for name in ("here", "there"))
+    pd.testing.assert_frame_equal(here, there)
+
+    done, command = tasks_run(client), ["python", "-m", "stages.compare"]
+    with subprocess.Popen(command, cwd=project.folder, env=environment(**remote)) as search:
+        while search.poll() is None and not (
+            tasks_run(client) > done + 20 and all(client.has_what().values())
+        ):
+            time.sleep(0.01)
+        assert search.poll() is None
+        worker.kill()
+    assert search.returncode == 0
+    after = project.outputs()
+    assert [name for name in before if after[name] != before[name]] == []
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(copy_of):
+    nowhere = {SCHEDULER: free_address()}
+    done = copy_of("milling").call("python", "-m", "stages.features", check=False, **nowhere)
+    assert done.returncode == 1
+    assert done.stderr.startswith("error: No Dask scheduler answers at tcp://127.0.0.1")

@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from forewarn.core.params import Threshold
+from forewarn.data.dataset import LABEL
+from forewarn.review.differences import differences
+from forewarn.review.review import review
+from forewarn.review.sides import Side
+from forewarn.risk.threshold import Operating
+from forewarn.risk.training import GROUP, KEY
+from forewarn.simulate.milling import milling
+from tests.project import QUICK, Project
+
+
+def out_of_fold(seed, model, noise=0.3, rows=3_000):
+    """Models differ by noise of their own on the same rows."""
+    rng = np.random.default_rng(seed)
+    label = rng.random(rows) < 0.05
+    score = (
+        3 * label
+        + rng.normal(size=rows)
+        + np.random.default_rng([seed, model]).normal(0, noise, rows)
+    )
+    risk, on = 1 / (1 + np.exp(7.4 - 3 * score)), score > 2.2
+    counts = {"caught": on & label, "missed": ~on & label, "false_alarm": on & ~label}
+    keys = {KEY: np.arange(rows) + seed * rows, GROUP: -1, LABEL: label * 1.0}
+    return pd.DataFrame({**keys, "risk": risk, "unseen_risk": risk, **counts})
+
+
+def verdicts(base, rev):
+    found, paired = differences(base, rev, Threshold())
+    return {own.metric: own.verdict for own in found}, paired
+
+
+def test_noise_alone_seldom_gets_a_verdict():
+    found = [verdicts(out_of_fold(seed, 1), out_of_fold(seed, 2))[0] for seed in range(30)]
+    assert np.mean([set(own.values()) != {"within noise"} for own in found]) <= 0.1
+
+
+def test_a_real_change_gets_one_in_the_right_direction():
+    good, poor = out_of_fold(0, 1), out_of_fold(0, 2, noise=1.5)
+    for metric in ("average precision", "cost per failure", "Brier score"):
+        assert verdicts(good, poor)[0][metric] == "worse"
+        assert verdicts(poor, good)[0][metric] == "better"
+
+
+def test_rows_are_paired_as_far_as_both_sides_have_them():
+    base = out_of_fold(0, 1)
+    found, paired = verdicts(base, base[500:].sample(frac=1, random_state=0))
+    assert (set(found.values()), paired) == ({"within noise"}, 2_500)
+    assert verdicts(base, out_of_fold(1, 1))[1] is None
+
+
+def test_other_rows_are_pointed_out_and_users_text_stays_text(finished):
+    operating = finished("milling").result("operating", Operating)
+    base = Side("main", {"report.title": "a"}, "x", operating, {}, [])
+    fewer = replace(operating, out_of_fold=operating.out_of_fold[100:])
+    text, _ = review(base, Side("new", {"report.title": "<b>|@all"}, "y", fewer, {}, []))
+    assert "The rows differ (2,400 and 2,300 out of fold)" in text
+    assert "`data/raw` changed" in text
+    assert r"\<b\>\|\@all" in text
+
+
+def test_in_a_fresh_clone_a_regression_fails_the_review(tmp_path):
+    origin = Project.init(tmp_path / "origin", "milling").set(**QUICK).commit()
+    origin.set(features={"derived": {}}, quality={"pairs": []}).commit()
+    Project(tmp_path).call("git", "clone", "origin", "clone")
+    clone, command = (
+        Project(tmp_path / "clone"),
+        ["forewarn", "review", "HEAD~1", "--fail-on-worse"],
+    )
+    assert "Run `dvc pull`, or copy it there" in clone.call(*command, check=False).stderr
+    (clone / "data/raw").mkdir()
+    milling().to_csv(clone / "data/raw/milling.csv", index=False)
+    done = clone.call(*command, check=False)
+    assert done.returncode == 1
+    assert "**Worse:** average precision" in done.stdout
+    assert "| features.derived |" in done.stdout
+    assert clone.call("git", "status", "--porcelain").stdout == ""
+
+
+@pytest.mark.parametrize("name", ["nothing", "--all"])
+def test_an_unknown_revision_is_named(finished, name):
+    done = finished("milling").call("forewarn", "review", "--", name, check=False)
+    assert done.stderr.startswith(f"error: '{name}' is no commit")
