@@ -185,6 +185,7 @@ health:
   drifting: null              # judged by their change; null: found from the data
   components: 0.9             # PCA: how many, or the share of variance to keep
   scale_on: healthy           # training rows behind scaling and PCA
+  limits_on: unseen           # healthy rows that set the limits
   criterion: aic              # picks the size of the mixture
   max_mixture: 4              # largest mixture tried
   margin: 1                   # multiplies the limit, for plants that drift

@@ -1,15 +1,19 @@
 """Simulated inputs of any size, and what the AI4I benchmarks share."""
 
+from typing import get_args
+
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.plain_sklearn import SEED, pipeline
 from forewarn.core.files import write_csv
+from forewarn.core.params import Candidate
 from forewarn.simulate.fleet import fleet
 from tests.project import MIRROR
 
 AI4I = MIRROR / "ai4i/ai4i2020.csv"
+WITHOUT_RULES = {"candidates": [name for name in get_args(Candidate) if name != "rules"]}
 
 
 def source_forest():

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from benchmarks.inputs import write_smooth_table
+from benchmarks.inputs import WITHOUT_RULES, write_smooth_table
 from benchmarks.measure import show
 from forewarn.core.files import write_csv
 from forewarn.review.differences import differences
@@ -26,7 +26,7 @@ def verdicts(project, seeds):
 
 def main(scratch):
     # Without the rule list, which has no seed and would make this trivial.
-    limits = Project.init(scratch / "limits", "milling").as_in_source("ai4i")
+    limits = Project.init(scratch / "limits", "milling").set(compare=WITHOUT_RULES)
     smooth = Project.init(scratch / "smooth", **write_smooth_table(scratch / "s.csv", 3_000, 8))
     found = []
     for seed in range(1, _SIMULATIONS + 1):

@@ -1,5 +1,6 @@
 """The published AI4I workflow, reproduced."""
 
+from benchmarks.inputs import WITHOUT_RULES
 from benchmarks.measure import show
 from forewarn.data.profile import Profile
 from forewarn.risk.results import Comparison, Selection
@@ -20,6 +21,7 @@ def reproduced(project):
 
 
 def main(scratch):
-    project = Project.init(scratch / "ai4i", "ai4i").run(*stages_until("evaluate"))
-    show("Default params", project.metrics("test"))
-    show("The source's", reproduced(project.as_in_source("ai4i").run(*stages_until("evaluate"))))
+    project = Project.init(scratch / "ai4i", "ai4i").as_in_source("ai4i")
+    show("examples/ai4i/source.yaml", reproduced(project.run(*stages_until("evaluate"))))
+    project.set(compare=WITHOUT_RULES).run(*stages_until("evaluate"))
+    show("Without the rule list", project.metrics("test"))

@@ -3,6 +3,7 @@ health:
   method: mixture
   components: 2
   scale_on: all
+  limits_on: fitted
   smoothing: 1
   own_baseline: false
   bands: [50, 125, 200]

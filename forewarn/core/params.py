@@ -285,6 +285,7 @@ class Health(Section):
     drifting: list[str] | None = param(None, "judged by their change; null: found from the data")
     components: int | Share = param(0.9, "PCA: how many, or the share of variance to keep", gt=0)
     scale_on: Literal["healthy", "all"] = param("healthy", "training rows behind scaling and PCA")
+    limits_on: Literal["unseen", "fitted"] = param("unseen", "healthy rows that set the limits")
     criterion: Literal["aic", "bic"] = param("aic", "picks the size of the mixture")
     max_mixture: int = param(4, "largest mixture tried", ge=1, le=20)
     margin: float = param(1, "multiplies the limit, for plants that drift", gt=0)

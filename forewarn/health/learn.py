@@ -109,9 +109,10 @@ def limits_of(
 ) -> list[list[float]]:
     """For each scoring, the limits over which the alarm is on at RATES, then at the user's rate."""
     scores = np.empty((len(scorings), len(reference.healthy)))
-    for block in np.unique(reference.block):
-        held = reference.block == block
-        fitted = reference.healthy[at_random(np.flatnonzero(~held), FITTED_ROWS)]
+    unseen = settings.limits_on == "unseen"
+    for block in np.unique(reference.block * unseen):
+        held = reference.block * unseen == block
+        fitted = reference.healthy[at_random(np.flatnonzero(held != unseen), FITTED_ROWS)]
         normal = fit_normal(fitted, reference.everything, settings, gaussians)
         scores[:, held] = [scoring(normal, reference.healthy[held]) for scoring in scorings]
     levels = 1 - np.array([*RATES, settings.rate])

@@ -26,6 +26,7 @@ class HealthStudy:
     basis: str  # what "normal" was learned from
     judged: str  # what the figures were measured on
     rate: float
+    limits_on: str
     components: int
     explained: float
     gaussians: int

@@ -55,6 +55,7 @@ def study_health(
         basis=f"each machine's own first {baseline} readings" if monitor.own else basis,
         judged="readings after the baseline" if monitor.own else "held-out readings",
         rate=settings.rate,
+        limits_on=settings.limits_on,
         components=len(shown.normal.variances),
         explained=shown.normal.explained,
         gaussians=1 + int(np.argmin(criteria)),

@@ -46,7 +46,7 @@ def health_section(study: HealthStudy, dataset: Dataset, plots: Path) -> Section
         f"Normal is learned from {study.basis}.",
         f"{plural(study.components, 'principal component')} hold {study.explained:.1%} "
         "of the variance.",
-        "Limits are set on healthy readings that each fit had not seen. Warm-up rows are left out.",
+        f"Limits are set on {study.limits_on} healthy readings. Warm-up rows are left out.",
         f"Fits use a sample of {FITTED_ROWS:,} healthy rows." * (study.healthy_rows > FITTED_ROWS),
     )
     section.table("health_limits", "What each limit achieves", study.limits)
