@@ -12,6 +12,7 @@ import pytest
 
 from forewarn.core.files import write_csv
 from forewarn.simulate.milling import milling
+from tests.guides import follow
 from tests.project import QUICK, ROOT, STAGES, Project, environment
 
 pytestmark = pytest.mark.xdist_group("dvc")
@@ -86,3 +87,12 @@ def test_after_a_kill_the_next_run_gives_the_undisturbed_results(checkout):
     assert checkout.outputs() != before
     checkout.call("dvc", "repro")
     assert checkout.outputs() == before
+
+
+def test_the_guide_from_a_sweep_to_a_review(checkout):
+    said = follow(checkout, "docs/review.md")
+    assert said.count("Success") == 2
+    assert re.search(r"wary\b.*\b0\.9\b", said)
+    assert "| threshold.min_recall | 0.8 | 0.9 |" in said
+    assert "| average precision |" in said
+    assert checkout.metrics("cv")["recall"] >= 0.9
