@@ -19,9 +19,9 @@ def main(params: Params) -> None:
     )
     table = pd.read_parquet("data/readings.parquet")
     parts = (
-        archive.load_if_made("data/risk_model.zip", RiskModel),
-        archive.load_if_made("data/health_monitor.zip", HealthMonitor),
-        archive.load_if_made("data/forecaster.zip", Forecaster),
+        archive.load_or_reason("data/risk_model.zip", RiskModel),
+        archive.load_or_reason("data/health_monitor.zip", HealthMonitor),
+        archive.load_or_reason("data/forecaster.zip", Forecaster),
     )
     archive.save("models/model.forewarn", pack(table, dataset, split, params, parts), compress=True)
 

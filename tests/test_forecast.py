@@ -76,3 +76,8 @@ def test_with_quiet_history_a_climb_is_warned_and_a_spike_clears(project_of):
     assert warned[warned > 600].min() <= 680
     assert scores["time_to_limit"][660] == pytest.approx(40, abs=4)
     assert scores["forecast"][900] == pytest.approx(53, abs=0.6)  # ten times any level seen
+
+
+def test_a_limit_that_is_always_passed_is_refused(project_of):
+    with pytest.raises(SystemExit, match=r"hardly ever stays within 5.01.*forecast\.limit"):
+        project_of(quiet(2_000), signal="x", limit=5.01).run("ingest", "split", "forecast")

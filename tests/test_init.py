@@ -11,6 +11,7 @@ import pytest
 
 from forewarn import ForewarnError
 from forewarn.core.params_file import load_params
+from forewarn.data.dataset import Dataset
 from forewarn.project import examples
 from forewarn.simulate.fleet import fleet
 from forewarn.simulate.milling import milling
@@ -84,6 +85,16 @@ def test_a_table_without_labels_runs(project_of):
     project = project_of(TABLE.iloc[:500, 2:8]).run()
     assert project.metrics("test") == {}
     assert list(project.model.score(TABLE).filter(like="alarm")) == ["health_alarm"]
+
+
+def test_one_row_for_each_machine_is_a_snapshot(project_of):
+    project = project_of(TABLE, unit="Product ID").run("ingest")
+    assert not project.result("dataset", Dataset).schema.series
+
+
+def test_too_little_data_for_any_model_gives_the_reasons(project_of):
+    with pytest.raises(ForewarnError, match=r"Risk: .*no failure labels.*Health: only 20"):
+        project_of(TABLE.iloc[:25, 3:7]).run().model  # noqa: B018
 
 
 @pytest.fixture

@@ -91,3 +91,8 @@ def test_a_date_without_a_time_is_placed_at_that_days_stop(tmp_path):
 def test_a_new_kind_of_entry_is_not_guessed(tmp_path):
     with pytest.raises(ForewarnError, match=r"row 2: 'Fire' is a new kind.*log\.failures"):
         logged(tmp_path, pd.DataFrame({"time": HOURS}), [("P1", HOURS[9], None, "Fire")])
+
+
+def test_a_horizon_between_two_readings_is_refused(tmp_path):
+    with pytest.raises(ForewarnError, match="is 10min, but readings come every 60 min"):
+        labelled(tmp_path, pd.DataFrame({"time": HOURS}), run_to_failure=True, horizon="10min")

@@ -47,6 +47,7 @@ def test_no_machine_is_on_both_sides(machines, failures, seed):
 def test_few_machines_are_split_forward_with_a_gap(machines, failures, seed):
     table, split = split_of(machines, 2_000, failures, seed, horizon=25)
     assert split.kind == "time"
+    assert split.train.mean() > 0.45
     for fit, validate in sides_of(split):
         assert table[TIME][fit].max() + 25 + 10 < table[TIME][validate].min()
 

@@ -61,6 +61,8 @@ def ingest(
         test, _ = read_table(root / data.test, schema, data, label, intake)
         table = _with_test_file(table, test.assign(**{IN_TEST_FILE: True}), schema, label)
     table = in_order(table, schema, data.path, intake.set_aside)
+    if data.series is None and not data.time and table[UNIT].is_unique:
+        schema = replace(schema, series=False)  # one row for each machine is no history
     schema = replace(schema, clock=Clock(schema.clock.kind, usual_step(table)))
     table[ACTIVE] = np.concatenate(
         [
@@ -73,6 +75,11 @@ def ingest(
     horizon = schema.clock.span(label.horizon, "label.horizon") if label.horizon else None
     if horizon and not schema.series:
         raise ForewarnError("label.horizon needs readings over time. Set data.time or data.unit.")
+    if horizon and horizon < schema.clock.step:
+        raise ForewarnError(
+            f"label.horizon is {label.horizon}, but readings come every "
+            f"{schema.clock.say(schema.clock.step)}. Lengthen it."
+        )
     dataset = Dataset(
         schema,
         data.modes,

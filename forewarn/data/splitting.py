@@ -185,8 +185,9 @@ class _ByRow(_ByGroup):
 class _ByTime(_Splitter):
     def hold_out(self, rows: Array) -> tuple[Array, Array]:
         cut = np.quantile(self.time[rows], 1 - self.settings.test_size, method="higher")
-        if len(onsets := self._onsets(rows)) > LEAST_TRAINING_FAILURES:
-            cut = min(cut, onsets[-1])  # the test rows need a failure
+        onsets = self._onsets(rows)
+        if len(onsets) > LEAST_TRAINING_FAILURES and onsets[-1] > np.median(self.time[rows]):
+            cut = min(cut, onsets[-1])  # the test rows need a failure, but not at any price
         return rows[self.time[rows] < cut - self.gap], rows[self.time[rows] >= cut]
 
     def folds(self, rows: Array, count: int) -> Folds:

@@ -13,7 +13,7 @@ from forewarn.core import limits, params
 from forewarn.core.arrays import Array, runs, varying
 from forewarn.core.errors import ForewarnError, UnsupportedError
 from forewarn.data.dataset import ACTIVE, LIFE, TIME, UNIT, Dataset
-from forewarn.data.split import Folds, Split
+from forewarn.data.split import VALIDATE, Folds, Split
 from forewarn.forecast.forecaster import Signal
 from forewarn.forecast.windows import Grid
 from forewarn.read.names import require
@@ -109,6 +109,15 @@ class Record:
     def counted(self, side: Array) -> Array:
         """Rows at which a warning is right or wrong: not during an upset, nor just after."""
         return np.flatnonzero(side & self._ahead[2])
+
+    def require_calm_rows(self) -> None:
+        validated = (self.folds.roles == VALIDATE).any(axis=0)
+        if any(len(self.counted(side)) <= self.policy.n for side in (validated, self.test)):
+            raise ForewarnError(
+                f"{self.signal.name} hardly ever stays within "
+                f"{self.signal.sign * self.signal.limit:g}, "
+                "so there is nothing to warn of. Check forecast.limit and forecast.direction."
+            )
 
     @cached_property
     def in_upset(self) -> Array:

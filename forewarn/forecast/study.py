@@ -36,6 +36,7 @@ def study_forecast(
     alarm: params.Alarm,
 ) -> tuple[Forecaster, ForecastStudy]:
     record = Record.of(table, dataset, split, settings, alarm)
+    record.require_calm_rows()
     if settings.inputs is None:
         record = with_helpful_inputs(record, settings.max_windows)
     windows = Windows.sampled(record, settings.max_windows)

@@ -16,7 +16,7 @@ def forecast_section(study: ForecastStudy, clock: Clock, plots: Path) -> Section
     metrics, upsets = study.metrics, len(study.events)
     false = plural(metrics["false_warnings"], "false warning")
     watched = (
-        f"{study.watched:,.1f} hours"
+        clock.say(3_600 * study.watched)
         if study.per == "hour"
         else f"{1_000 * study.watched:,.0f} readings"
     )

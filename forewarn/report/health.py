@@ -27,7 +27,7 @@ def health_section(study: HealthStudy, dataset: Dataset, plots: Path) -> Section
         section.conclusion = (
             "It is fitted, but no held-out reading is known to be healthy or failing."
         )
-    if planning := study.planning:
+    if (planning := study.planning) and planning.counts.failures:
         counts = planning.counts
         section.conclusion += (
             f" Its alarms caught {counts.caught} of {plural(counts.failures, 'failure')}, with "

@@ -1,5 +1,7 @@
 """Making the bundle from the stages' results."""
 
+from typing import TypeVar
+
 import numpy as np
 import pandas as pd
 
@@ -16,16 +18,21 @@ from forewarn.risk.model.model import RiskModel
 from forewarn.serve.bundle import Bundle
 from forewarn.serve.drift import Usual
 
+Part = TypeVar("Part")
+
 
 def pack(
     table: pd.DataFrame,
     dataset: Dataset,
     split: Split,
     params: Params,
-    parts: tuple[RiskModel | None, HealthMonitor | None, Forecaster | None],
+    parts: tuple[RiskModel | str, HealthMonitor | str, Forecaster | str],
 ) -> Bundle:
-    if not any(parts):
-        raise UnsupportedError("the data supports no risk model, health monitor or forecast.")
+    """Each part is a model, or the reason that there is none."""
+    if all(isinstance(part, str) for part in parts):
+        raise UnsupportedError(
+            "no model could be made. Risk: {} Health: {} Forecast: {}".format(*parts)
+        )
     schema, baseline = dataset.schema, dataset.baseline_readings(params.history)
     readings = table[[TIME, *schema.sensors]]
     provenance: dict[str, str | int] = {
@@ -44,8 +51,14 @@ def pack(
         Usual.of(table.loc[split.train, schema.sensors].to_numpy(float)),
         params.label,
         params.log,
-        *parts,
+        _made(parts[0]),
+        _made(parts[1]),
+        _made(parts[2]),
     )
+
+
+def _made(part: Part | str) -> Part | None:
+    return None if isinstance(part, str) else part
 
 
 def known_lives(table: pd.DataFrame, dataset: Dataset, baseline: int) -> Lives:

@@ -41,6 +41,8 @@ def survey_log(path: Path, schema: Schema, machines: list[str]) -> dict[str, Any
     """The log section of the params."""
     read = schema.read.model_copy(update={"header": [], "sheet": None})
     cells = read_whole(path, read)
+    if not len(cells):
+        raise ForewarnError(f"{path} has no entries. Leave out --failures until it has.")
     free = [Column(cells, name, read) for name in cells.columns]
     matched = [len(match_machines(own.words.names, machines)) for own in free]
     named = find(schema.unit or "", list(cells.columns))
