@@ -109,6 +109,21 @@ def test_whitespace(tmp_path):
     assert_clean(saved(tmp_path, table, sep=" "))
 
 
+def test_serial_dates_units_in_cells_and_line_breaks(tmp_path):
+    days = (CLEAN["Time"] - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)
+    units = {
+        name: CLEAN[name].astype(str) + unit
+        for name, unit in zip(SENSORS, ["°C", " rpm"], strict=True)
+    }
+    assert_clean(saved(tmp_path, CLEAN.assign(Time=days, Remark="two\nlines", **units)))
+
+
+def test_mixed_units_are_not_taken_for_numbers(tmp_path):
+    speeds = CLEAN[SENSORS[1]].astype(str) + np.tile([" rpm", " Hz"], 30)
+    with pytest.raises(ForewarnError, match="has no numbers"):
+        read(saved(tmp_path, CLEAN.assign(**{SENSORS[1]: speeds})))
+
+
 def test_a_folder_with_a_file_for_each_machine(tmp_path):
     for (name, own), separator in zip(CLEAN.groupby("Machine"), ",;", strict=True):
         own.drop(columns="Machine").to_csv(tmp_path / f"{name}.csv", index=False, sep=separator)

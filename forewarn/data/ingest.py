@@ -36,7 +36,7 @@ from forewarn.read.names import fold, listed
 from forewarn.read.numbers import numbers
 from forewarn.read.pieces import wide_pieces, with_day_order
 from forewarn.read.schema import Schema
-from forewarn.read.times import holds_dates, holds_unix_times
+from forewarn.read.times import holds_dates, holds_serial_days, holds_unix_times
 
 
 @dataclass
@@ -134,7 +134,7 @@ def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
         )
         dates = holds_dates(first[data.time]) or holds_unix_times(numbers(first, data.time, "."))
         clock = Clock(
-            "dates" if dates or (in_seconds and _holds_serial_days(first, data.time)) else "counter"
+            "dates" if dates or holds_serial_days(first, data.time, in_seconds) else "counter"
         )
         read = with_day_order(path, read, data.time) if dates else read
     elif read.tag:
@@ -145,12 +145,6 @@ def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
         data.sensors, data.categories, data.identifiers, unit, data.time, per_file, series, clock,
         data.running, data.startup, row_label, label.failure, read,
     )  # fmt: skip
-
-
-def _holds_serial_days(cells: Cells, name: str) -> bool:
-    """A spreadsheet's dates, shown as the numbers that they are inside."""
-    days = numbers(cells, name, ".")
-    return bool(np.nanmin(days, initial=np.inf) > 30_000 and np.nanmax(days, initial=0) < 80_000)
 
 
 def read_table(

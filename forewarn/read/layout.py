@@ -34,7 +34,10 @@ def find_separator(lines: Sequence[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
 
     def agreement(separator: str) -> float:
-        rows = [row for row in split_lines(lines[:60], separator) if _filled(row)]
+        try:
+            rows = [row for row in split_lines(lines[:60], separator) if _filled(row)]
+        except csv.Error:  # a quoted line break, whose quote opens only after the right separator
+            return 0
         widths = Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             return 0

@@ -13,6 +13,7 @@ from forewarn.read.cells import Cells, is_text
 _EXPONENT = r"([eE][+-]?\d+)?$"
 WITH_POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)" + _EXPONENT
 WITH_COMMA = r"^[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)" + _EXPONENT
+_WITH_UNIT = r"^(?P<number>[+-]?[\d.,]+)(?P<unit>\s*°[CF]?|\s+[\pL/²³]{1,5})$"
 _LARGEST = 1e30  # beyond it lie loggers' fault codes, and trees work in float32
 _STATES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
 
@@ -21,6 +22,14 @@ def _tidy(text: pa.Array) -> pa.Array:
     text = pc.replace_substring(pc.utf8_trim_whitespace(text), "−", "-")
     text = pc.replace_substring_regex(text, r"^'|\s*%$", "")
     return pc.replace_substring_regex(text, r"(\d)[ '’\x{a0}\x{202f}\x{2009}](\d{3})", r"\1\2")
+
+
+def _without_unit(text: pa.Array) -> pa.Array:
+    """Only where most cells have a unit, and it is the same one."""
+    units = pc.struct_field(pc.extract_regex(text, _WITH_UNIT), "unit").drop_null()
+    if 2 * len(units) < len(text) or len(units.unique()) > 1:
+        return text
+    return pc.replace_substring_regex(text, _WITH_UNIT, r"\1")
 
 
 def _spellings(text: pa.Array) -> tuple[Array, Array]:
@@ -60,7 +69,7 @@ def _spelled_numbers(
     cells: Cells, name: str, mark: str | None, statuses: Counter[str] | None
 ) -> Array:
     encoded = cells[name].cast(pa.string()).fill_null("").dictionary_encode()
-    text, codes = _tidy(encoded.dictionary), encoded.indices.to_numpy()
+    text, codes = _without_unit(_tidy(encoded.dictionary)), encoded.indices.to_numpy()
     point, comma = _spellings(text)
     mark = _shown_mark(point, comma) or mark
     if mark is None:

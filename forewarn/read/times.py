@@ -14,6 +14,7 @@ from pandas.tseries.api import guess_datetime_format
 from forewarn.core.arrays import Array
 from forewarn.core.params import Read
 from forewarn.read.cells import Cells, is_text
+from forewarn.read.names import words_in
 from forewarn.read.numbers import numbers
 
 _DAY_AND_MONTH = r"^(?P<first>\d{1,2})[./-](?P<second>\d{1,2})[./-](?P<year>\d{4}|\d{2})\b"
@@ -28,6 +29,7 @@ TIME_OF_DAY = re.compile(r"(?i)^\s*\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?\s*$
 _OFFSET = r"\d:\d\d.*(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$"
 _UNIX_SECONDS = 5e8, 5e9  # 1985 to 2128
 _EXCEL_DAYS = 30_000, 80_000
+_DATE_NAMES = {"date", "time", "datetime", "timestamp", "stamp", "utc", "datum", "zeit"}
 _EXCEL_EPOCH = 25_569
 
 
@@ -44,6 +46,17 @@ def holds_unix_times(values: Array) -> bool:
     return len(known) > 0 and any(
         _within(known / scale, _UNIX_SECONDS).all() for scale in (1, 1_000)
     )
+
+
+def holds_serial_days(cells: Cells, name: str, dates_expected: bool = False) -> bool:
+    """A spreadsheet's dates, shown as the numbers that they are inside. An hour meter is none."""
+    if not (dates_expected or set() < words_in(name) <= _DATE_NAMES):
+        return False
+    days = numbers(cells, name, cells.decimal or ".")
+    days = days[np.isfinite(days)]
+    # Whole numbers under 'time' are more likely seconds.
+    dated = dates_expected or bool(words_in(name) & {"date", "datum"}) or (days % 1).any()
+    return bool(dated and len(days) and _within(days, _EXCEL_DAYS).all())
 
 
 def _within(values: Array, bounds: tuple[float, float]) -> Array:

@@ -12,7 +12,7 @@ from forewarn.read.cells import Cells, Words
 from forewarn.read.flags import BLANK
 from forewarn.read.names import fold, words_in
 from forewarn.read.numbers import numbers
-from forewarn.read.times import TIME_OF_DAY, holds_dates
+from forewarn.read.times import TIME_OF_DAY, holds_dates, holds_serial_days
 
 _STATUS_WORDS = 12  # more different words than this are not statuses in a numeric column
 
@@ -36,7 +36,7 @@ class Column:
 
     @cached_property
     def is_dates(self) -> bool:
-        return holds_dates(self.cells[self.name])
+        return holds_dates(self.cells[self.name]) or holds_serial_days(self.cells, self.name)
 
     @cached_property
     def is_time_of_day(self) -> bool:

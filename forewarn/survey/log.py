@@ -11,6 +11,7 @@ from forewarn.read.files import read_whole
 from forewarn.read.flags import FAILED
 from forewarn.read.names import find, fold, listed, words_in
 from forewarn.read.schema import Schema
+from forewarn.read.times import holds_serial_days
 from forewarn.survey.columns import Column, vocabulary
 
 _STARTS = FAILED | vocabulary("start begin from stop stopped beginn von occurred")
@@ -55,6 +56,7 @@ def survey_log(path: Path, schema: Schema, machines: list[str]) -> dict[str, Any
         )
     dated = schema.clock.kind == "dates"
     times = [own for own in free if (own.is_dates if dated else own.is_numeric)]
+    times = times or [own for own in free if holds_serial_days(cells, own.name, dated)]
     if not times:
         kind = "dates" if dated else "numbers"
         raise ForewarnError(
