@@ -124,6 +124,7 @@ stages:
       - forewarn/read
       - forewarn/risk/learn/compare.py
       - forewarn/risk/learn/fitting.py
+      - forewarn/risk/learn/linear.py
       - forewarn/risk/learn/problem.py
       - forewarn/risk/learn/rule_search.py
       - forewarn/risk/learn/rules.py
@@ -154,6 +155,7 @@ stages:
       - forewarn/read
       - forewarn/risk/learn/calibrate.py
       - forewarn/risk/learn/fitting.py
+      - forewarn/risk/learn/linear.py
       - forewarn/risk/learn/problem.py
       - forewarn/risk/learn/rule_search.py
       - forewarn/risk/learn/rules.py
@@ -310,6 +312,7 @@ stages:
       - forewarn/read
       - forewarn/risk/learn/compare.py
       - forewarn/risk/learn/fitting.py
+      - forewarn/risk/learn/linear.py
       - forewarn/risk/learn/problem.py
       - forewarn/risk/learn/rule_search.py
       - forewarn/risk/learn/rules.py

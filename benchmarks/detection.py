@@ -12,7 +12,7 @@ from forewarn.risk.evaluate import Evaluation
 from forewarn.risk.results import Selection
 from tests.project import Project, stages_until
 
-SEEDS = range(1_001, 1_011)  # development used 0 to 3 and 42
+SEEDS = range(2_001, 2_011)  # none played a part in development
 
 
 def ceiling(inputs):

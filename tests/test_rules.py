@@ -31,6 +31,15 @@ def test_planted_limits_are_recovered_and_the_printed_rules_pick_the_same_rows()
         assert list(fresh.eval(text)) == list(rule.holds(fresh.to_numpy()))
 
 
+def test_a_fringe_narrower_than_a_bin_gets_a_rule_of_its_own():
+    rng, table = noise(0, 12_000)
+    table["a"] = table["a"].mask(table["a"].between(0.98, 1), 1)
+    fringe = table.eval("a == 1 and b < 0") & (rng.random(len(table)) < 0.45)
+    failed = table.eval("a > 1 and b < 0") | fringe | (rng.random(len(table)) < 0.005)
+    first, second = RuleListClassifier().fit(table, failed).describe()
+    assert (first[:9], second[:10]) == ("a > 1 and", "a >= 1 and")
+
+
 @pytest.mark.parametrize("rate", [0.02, 0.1, 0.4])
 def test_no_rules_are_found_in_noise(rate):
     for seed in range(5):

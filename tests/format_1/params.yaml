@@ -129,6 +129,7 @@ health:
   drifting: null
   components: 0.9
   scale_on: healthy
+  limits_on: unseen
   criterion: aic
   max_mixture: 4
   margin: 1

@@ -1,28 +1,25 @@
 """From a recipe to a fitted model, and from that to a frozen one. One class for each family."""
 
 import warnings
-from contextlib import nullcontext
 from dataclasses import replace
 from math import isqrt
-from threading import Lock
 from typing import Any
 
 import numpy as np
 import xgboost
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from forewarn.core.arrays import Array, mean_and_scale
+from forewarn.risk.learn.linear import coefficients
 from forewarn.risk.learn.problem import Sample
 from forewarn.risk.learn.rules import RuleListClassifier
-from forewarn.risk.model.predictors import Condition, Linear, Member, RuleList, Trees
+from forewarn.risk.model.predictors import Condition, Encoding, Linear, Member, RuleList, Trees
 from forewarn.risk.results import Family, Recipe
 from forewarn.trees import convert
 
 _CELLS_PER_TREE = 25_000  # rows drawn × inputs tried at a split, which bounds a forest's cost
-_LIBLINEAR = Lock()  # its one random generator would make parallel fits differ from run to run
 _MANY_INPUTS = 20  # beyond them, boosting spends most of its time on fine bins
 
 warnings.filterwarnings("ignore", category=ConvergenceWarning)  # CV shows what it costs
@@ -64,18 +61,15 @@ class _Baseline(Fitted):
 
 class _Logistic(_Baseline):
     def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
-        numeric, used = (
-            self.encoding.levels < 0,
-            self.encoding.levels != 0,
-        )  # level 0 is the reference
+        numeric = self.encoding.levels < 0
+        used = self.encoding.levels != 0  # level 0 is the reference
         mean, scale = mean_and_scale(sample.filled)
         mean, scale = np.where(numeric, mean, 0), np.where(numeric, scale, 1)
         inputs = np.where(used, (sample.filled - mean) / scale, 0)
-        model = LogisticRegression(random_state=seed, **settings)
-        with _LIBLINEAR if model.solver == "liblinear" else nullcontext():
-            model.fit(inputs, sample.label, sample.weight / sample.weight.mean())
-        self.weights, self.sizes = model.coef_[0] / scale, np.abs(model.coef_[0])
-        self.bias = float(model.intercept_[0] - self.weights @ mean)
+        weight = sample.weight / sample.weight.mean()
+        slopes, bias = coefficients(inputs, sample.label, weight, random_state=seed, **settings)
+        self.weights, self.sizes = slopes / scale, np.abs(slopes)
+        self.bias = float(bias - self.weights @ mean)
 
 
 class _Tree(Fitted):
@@ -151,8 +145,12 @@ class _Rules(Fitted):
             replace(rule, conditions=tuple(map(self._on_features, rule.conditions)))
             for rule in self.model.rules_
         ]
-        encoding = replace(self.encoding, fill=self.model.fill_)
-        return RuleList(rules, Trees(encoding, convert.of_booster(self.model.rest_)))
+        rest = self.model.rest_
+        used = rest.encoding.columns
+        encoding = Encoding(
+            self.encoding.columns[used], self.encoding.levels[used], rest.encoding.fill
+        )
+        return RuleList(rules, replace(rest, encoding=encoding))
 
     def _on_features(self, condition: Condition) -> Condition:
         column, level = (

@@ -175,9 +175,10 @@ class Search:
         ends = np.flatnonzero(np.diff(values))
         # The best cut comes right after a failure.
         ends = ends[np.diff(failed[ends], prepend=0) > 0]
-        if not len(ends):
+        evidence = score(failed[ends], ends + 1 - failed[ends])
+        if not np.isfinite(evidence).any():
             return condition
-        end = ends[score(failed[ends], ends + 1 - failed[ends]).argmax()]
+        end = ends[evidence.argmax()]
         return _between(condition.column, below, *sorted(values[end : end + 2].tolist()))
 
     def _refined(self, box: Box, score: Score) -> Found:
@@ -194,7 +195,8 @@ class Search:
 
     def best(self) -> Box | None:
         """The strongest near-certain box, else the strongest frequent one, if any beats chance."""
-        frequent: list[Found] = []
+        # A known limit's fringe is often narrower than a bin, so it is tried with exact cuts.
+        frequent = [self._refined(box, self.frequent) for box in self.found]
         certain: list[Found] = []
         beam: list[Box] = [()]
         for size in range(1, self.max_conditions + 1):

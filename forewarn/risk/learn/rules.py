@@ -3,36 +3,25 @@
 from typing import Any, Self
 
 import numpy as np
-import xgboost
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from forewarn.core.arrays import Array, medians
+from forewarn.core.arrays import Array
+from forewarn.risk.learn.linear import fit_bent
 from forewarn.risk.learn.rule_search import Search
 from forewarn.risk.model.features import Feature
 from forewarn.risk.model.predictors import Rule, first_rule, ruled_scores
 
-_LEARNING_RATE = 0.1
-_REST = {
-    "objective": "binary:logistic",
-    "max_depth": 2,
-    "learning_rate": _LEARNING_RATE,
-    "min_child_weight": 0.5,
-    "reg_lambda": 2,
-    "nthread": 1,
-}
-_REST_ROUNDS = 100
-
 
 class RuleListClassifier(ClassifierMixin, BaseEstimator):
-    """An ordered list of rules, each with its own failure rate, and shallow boosting for the rest.
+    """An ordered list of rules, each with its own failure rate, and a smooth model for the rest.
 
     Parameters
     ----------
     max_rules : the longest list.
     max_conditions : conditions in one rule.
-    min_rate : a region that fails less often than this is left to the boosted trees.
+    min_rate : a region that fails less often than this is left to the smooth model.
     beam_width : partial rules kept at each step of the search.
 
     Attributes
@@ -74,21 +63,28 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
         rules = _rated(sorted(rules, key=lambda rule: -rule.rate), inputs, failed, weight)
         self.rules_ = [rule for rule in rules if rule.rows]
         rest = first_rule(self.rules_, inputs) < 0
-        self.fill_, self.base_rate_ = medians(inputs), np.average(failed, weights=weight)
-        rate = (weight[rest] @ failed[rest] + 0.5) / (weight[rest].sum() + 1)
-        rows = xgboost.DMatrix(
-            self._filled(inputs[rest]), failed[rest], weight=weight[rest], nthread=1
+        self.rest_, sizes = fit_bent(inputs[rest], failed[rest], weight[rest])
+        self.feature_importances_ = self._importances(
+            sizes, inputs[rest], failed[rest], weight[rest]
         )
-        self.rest_ = xgboost.train({**_REST, "base_score": rate}, rows, _REST_ROUNDS)
         return self
 
-    def _filled(self, inputs: Array) -> Array:
-        return np.where(np.isnan(inputs), self.fill_, inputs)
+    def _importances(self, sizes: Array, rest: Array, failed: Array, weight: Array) -> Array:
+        """Each column's share of the log-likelihood that the failures gain over one flat rate."""
+        flat = (weight @ failed + 0.5) / (weight.sum() + 1)
+        gained = max(weight[failed] @ np.log(self.rest_.scores(rest[failed]) / flat), 0)
+        shares = np.zeros(self.n_features_in_)
+        np.add.at(shares, self.rest_.encoding.columns, gained * sizes / (sizes.sum() or 1))
+        for rule in self.rules_:
+            gained = rule.failures * max(np.log(rule.rate / flat), 0)
+            for condition in rule.conditions:
+                shares[condition.column] += gained / len(rule.conditions)
+        return shares / (shares.sum() or 1)
 
     def predict_proba(self, X: Any) -> Array:
         check_is_fitted(self)
         inputs = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=False)
-        risk = ruled_scores(self.rules_, inputs, self.rest_.inplace_predict(self._filled(inputs)))
+        risk = ruled_scores(self.rules_, inputs, self.rest_.scores(inputs))
         return np.column_stack([1 - risk, risk])
 
     def predict(self, X: Any) -> Array:
@@ -100,18 +96,6 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", [f"x{at}" for at in range(self.n_features_in_)])
         return [rule.text([Feature(name, "raw", name) for name in names]) for rule in self.rules_]
-
-    @property
-    def feature_importances_(self) -> Array:
-        """Each column's share of the log-likelihood that the rules and the trees gain."""
-        importance = np.zeros(self.n_features_in_)
-        for name, gain in self.rest_.get_score(importance_type="total_gain").items():
-            importance[int(name[1:])] = np.sum(gain) * _LEARNING_RATE
-        for rule in self.rules_:
-            gained = rule.failures * max(np.log(rule.rate / self.base_rate_), 0)
-            for condition in rule.conditions:
-                importance[condition.column] += gained / len(rule.conditions)
-        return importance / (importance.sum() or 1)
 
 
 def _rated(rules: list[Rule], inputs: Array, failed: Array, weight: Array) -> list[Rule]:

@@ -44,11 +44,14 @@ class Linear:
     encoding: Encoding
     weights: Array
     bias: float
+    bounds: Array | None = None  # each input is clipped to its lowest and highest
     kind: Literal["linear"] = "linear"
 
     def scores(self, features: Array) -> Array:
+        inputs = self.encoding.apply(features)
+        inputs = inputs if self.bounds is None else inputs.clip(*self.bounds)
         # Not a matrix product, whose rounding depends on how many rows come at once.
-        terms = np.ascontiguousarray(self.encoding.apply(features) * self.weights)
+        terms = np.ascontiguousarray(inputs * self.weights)
         return 1 / (1 + np.exp(-np.clip(terms.sum(axis=1) + self.bias, -700, 700)))
 
 
@@ -118,7 +121,7 @@ def ruled_scores(rules: list[Rule], features: Array, otherwise: Array) -> Array:
 @dataclass(frozen=True)
 class RuleList:
     rules: list[Rule]
-    rest: Trees
+    rest: Linear
     kind: Literal["rules"] = "rules"
 
     def scores(self, features: Array) -> Array:
