@@ -41,12 +41,14 @@ stages:
       - forewarn/core
       - forewarn/data/dataset.py
       - forewarn/data/failure_log.py
+      - forewarn/data/findings.py
       - forewarn/data/ingest.py
       - forewarn/data/labels.py
       - forewarn/data/leaks.py
       - forewarn/data/order.py
       - forewarn/data/profile.py
       - forewarn/data/quality.py
+      - forewarn/data/time_checks.py
       - forewarn/figures/data.py
       - forewarn/figures/style.py
       - forewarn/history/lives.py
@@ -436,6 +438,7 @@ stages:
       - forewarn/core
       - forewarn/data/dataset.py
       - forewarn/data/failure_log.py
+      - forewarn/data/findings.py
       - forewarn/data/ingest.py
       - forewarn/data/labels.py
       - forewarn/data/leaks.py
@@ -444,6 +447,7 @@ stages:
       - forewarn/data/profile.py
       - forewarn/data/quality.py
       - forewarn/data/split.py
+      - forewarn/data/time_checks.py
       - forewarn/figures/forecast.py
       - forewarn/figures/health.py
       - forewarn/figures/structure.py

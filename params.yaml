@@ -98,6 +98,8 @@ read:
   timezone: UTC               # zone of times without an offset
   tag: null                   # long form: the column of tag names
   value: null                 # long form: the column of values
+  quality: null               # long form: the column of quality codes
+  good: []                    # long form: its codes for a usable value
   tag_separator: null         # long form: _ if the tag P101_VIB is machine P101's VIB
   step: null                  # long form: spacing of the time grid
   max_carry: null             # long form: how long a value stays valid

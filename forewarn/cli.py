@@ -105,6 +105,7 @@ def _add_init_options(parser: argparse.ArgumentParser) -> None:
     add("--signal", metavar="COL", help="a process signal to forecast")
     add("--limit", type=float, metavar="X", help="the value that it must not pass")
     add("--test", type=Path, metavar="PATH", help="test data, instead of holding rows out")
+    add("--test-remaining", type=Path, metavar="FILE", help="life left after each test machine")
     _add_spelling_options(parser)
 
 

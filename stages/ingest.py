@@ -1,5 +1,7 @@
 """Read the user's files into one typed, ordered and labelled table."""
 
+from pathlib import Path
+
 from forewarn.core import archive, files, stage
 from forewarn.core.params import Params
 from forewarn.data.ingest import ingest
@@ -14,6 +16,10 @@ def main(params: Params) -> None:
             "label.test_remaining": label.test_remaining,
         }
     )
+    named = [Path(own) for own in (data.path, data.test, label.log, label.test_remaining) if own]
+    for file in sorted(stage.RAW.glob("[!.]*")):
+        if not any(own.is_relative_to(file) or file.is_relative_to(own) for own in named):
+            print(f"warning: {file} is not read. To read several files, set data.path to a folder.")
     table, dataset, intake = ingest(data, label, params.read, params.log)
     files.write_parquet("data/readings.parquet", table)
     archive.save("data/dataset.zip", dataset)

@@ -7,9 +7,10 @@ import pandas as pd
 from forewarn.core import archive, files, stage
 from forewarn.core.params import Params
 from forewarn.data.dataset import Dataset
+from forewarn.data.findings import Subject
 from forewarn.data.ingest import Intake
 from forewarn.data.profile import profile
-from forewarn.data.quality import Subject, check, require_no_errors
+from forewarn.data.quality import check, require_no_errors
 from forewarn.figures.data import draw_profile
 from forewarn.read.derived import Derived
 
@@ -24,6 +25,9 @@ def main(params: Params) -> None:
         Subject(table, dataset, archive.load("data/intake.zip", Intake), params.quality)
     )
     require_no_errors(findings, params.data.path)
+    for own in findings:
+        if own.severity == "warning":
+            print(f"warning, {own.check}: {own.message} {own.remedy}")
     found = profile(table, dataset, derived, params.quality.pairs, findings)
     draw_profile(found, Path("plots/data"))
     archive.save("data/profile.zip", found)

@@ -32,8 +32,6 @@ def main(params: Params) -> None:
         archive.load("data/split.zip", Split),
     )
     plots, clock, sections, skipped = Path("plots"), dataset.schema.clock, [], {}
-    for name in ("forecast", "health", "structure"):
-        (plots / name).mkdir(exist_ok=True)
 
     if isinstance(evaluation := archive.load_or_reason("data/evaluation.zip", Evaluation), str):
         skipped["Failure risk"] = evaluation
@@ -72,6 +70,9 @@ def main(params: Params) -> None:
     sections.append(
         data_section(archive.load("data/profile.zip", Profile), dataset, split, plots / "data")
     )
+    for name in ("forecast", "health", "structure"):
+        if not (plots / name).exists():
+            stage.note_skipped(plots / name, "The report says why there are no figures.")
     for section in sections:
         for name, table in section.tables.items():
             files.write_csv(f"tables/{name}.csv", table)

@@ -9,6 +9,8 @@ from forewarn.alarms import ranking
 from forewarn.alarms.events import Counts, Timeline
 from forewarn.alarms.intervals import Resampler, average_precision_interval, share_interval
 from forewarn.alarms.policy import Policy
+from forewarn.core.params import Threshold
+from forewarn.risk.threshold import sweep
 
 seeds = st.integers(0, 999)
 
@@ -43,10 +45,12 @@ def test_one_failure_is_one_event():
 
 @given(seeds, st.sampled_from([None, 5]))
 def test_the_sweep_against_one_threshold_at_a_time(seed, horizon):
-    scores = np.random.default_rng(seed).random(120).round(2)
+    scores = np.random.default_rng(seed).random(120).round(3)
     own = lives(3, policy=Policy(2, 3, 5))
     timeline = own if horizon else Timeline(own.due, own.life, own.time, own.event, own.left)
-    for cut, *counts in timeline.sweep(scores).itertuples(index=False):
+    curve = sweep(timeline, scores, Threshold())
+    assert curve["caught"].is_monotonic_increasing
+    for cut, *counts in curve.iloc[:, :4].itertuples(index=False):
         assert timeline.outcomes(timeline.sustained(scores) >= cut).counts == Counts(*counts)
 
 

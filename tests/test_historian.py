@@ -76,3 +76,12 @@ def test_the_grid_uses_only_the_past_and_carries_a_value_only_so_far(tmp_path):
     read = Read(tag="tag", value="v", step=10, max_carry=20)
     table = ingest(data, Label(), read, Log(), tmp_path)[0]
     np.testing.assert_array_equal(table["b"], [np.nan, 7, 7, np.nan, np.nan, 8, 8])
+
+
+def test_a_value_of_bad_quality_is_a_missing_reading(project_of):
+    table = twins(2, 100)[0].melt(["Pump", "Time"], var_name="Tag", value_name="Value").dropna()
+    bad = (table["Tag"] == "VIB.PV") & (table.index % 10 == 5)
+    table = table.assign(Value=table["Value"].mask(bad, 0), Quality=np.where(bad, "Bad", "Good"))
+    project = project_of(table).run("ingest")
+    assert project.table["VIB.PV"].min() > 0
+    assert project.table["VIB.PV"].isna().sum() == bad.sum() == 20

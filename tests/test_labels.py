@@ -6,7 +6,7 @@ import pytest
 
 from forewarn import ForewarnError
 from forewarn.core.params import Data, Label, Log, Read
-from forewarn.data.dataset import LABEL, LIFE, count_failures
+from forewarn.data.dataset import LABEL, LEFT, LIFE, count_failures
 from forewarn.data.ingest import ingest
 
 HOURS = pd.date_range("2024-01-01", periods=48, freq="h")
@@ -94,5 +94,27 @@ def test_a_new_kind_of_entry_is_not_guessed(tmp_path):
 
 
 def test_a_horizon_between_two_readings_is_refused(tmp_path):
-    with pytest.raises(ForewarnError, match="is 10min, but readings come every 60 min"):
+    with pytest.raises(ForewarnError, match=r"is 10min, but the rows .* come every 60 min"):
         labelled(tmp_path, pd.DataFrame({"time": HOURS}), run_to_failure=True, horizon="10min")
+
+
+@pytest.mark.parametrize("midnight", [" 00:00", "T00:00:00Z", " 12:00:00 AM"])
+def test_dates_written_as_their_midnight_have_no_time(tmp_path, midnight):
+    rows = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=240, freq="h")})
+    entries = [("P1", f"2024-01-0{day}{midnight}", None, "Breakdown") for day in (2, 5, 8)]
+    assert logged(tmp_path, rows, entries)[2].log["dates without a time"] == 3
+
+
+def test_a_countdown_in_days_on_readings_taken_in_shifts(tmp_path):
+    time = pd.date_range("2024-01-01", periods=2_000, freq="h")
+    time = time[(time.hour >= 8) & (time.hour <= 16) & (time.day_of_week < 5)]
+    rows = pd.DataFrame({"time": time, "left": (time[-1] - time).days + 14})
+    table = labelled(tmp_path, rows, remaining="left", horizon="30d")[0]
+    assert table[LEFT].iloc[-1] == 14 * 86_400
+
+
+def test_a_counter_that_restarts_is_not_spliced(tmp_path):
+    table = pd.DataFrame({"time": [*range(40), *range(60)], "a": range(100)})
+    table.to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(ForewarnError, match="give each life its own name"):
+        ingest(Data(path="a.csv", time="time", sensors=["a"]), Label(), Read(), Log(), tmp_path)

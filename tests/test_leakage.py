@@ -2,11 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
-from forewarn.data.dataset import LABEL
+from forewarn.core.files import write_csv
+from forewarn.data.dataset import LABEL, TIME, UNIT, Dataset, count_failures
 from forewarn.data.split import Split
 from forewarn.risk.evaluate import Evaluation
 from forewarn.risk.results import Backtest
+from forewarn.simulate.fleet import fleet
 from forewarn.simulate.milling import milling
 from tests.project import stages_until
 
@@ -49,3 +52,31 @@ def test_machines_with_offsets_and_random_labels_score_at_chance(project_of):
     assert abs(project.result("evaluation", Evaluation).roc_auc - 0.5) < 0.17
     project.set(split={"by": "row"}).run(*stages_until("evaluate"))
     assert project.result("evaluation", Evaluation).roc_auc > 0.95  # what the default prevents
+
+
+def with_test_file(project, table):
+    write_csv(project / "data/raw/test.csv", table)
+    return project.set(data={"test": "data/raw/test.csv"}).run("ingest", "split")
+
+
+def test_copies_of_a_test_files_rows_are_not_trained_on(project_of):
+    table = milling(2_000)
+    split = with_test_file(project_of(table), table[:500]).result("split", Split)
+    assert (split.train.sum(), split.test.sum()) == (1_500, 500)
+
+
+def test_a_test_file_that_carries_on_keeps_its_failures_and_gets_a_gap(project_of):
+    (table, log), cut = fleet(6), pd.Timestamp("2025-04-01")
+    project = project_of(table[table["Time"] <= cut], failures=log, horizon="48h")
+    split = with_test_file(project, table[table["Time"] >= cut]).result("split", Split)
+    failures = count_failures(project.table, project.result("dataset", Dataset))
+    assert failures == (log["Kind"] == "Breakdown").sum()
+    ends, starts = (project.table[side].groupby(UNIT)[TIME] for side in (split.train, split.test))
+    assert (starts.min() - ends.max()).min() > (48 + 20) * 3_600
+
+
+def test_test_machines_cut_short_are_not_taken_to_fail(project_of):
+    table = fleet(6, 200)[0].drop(columns="Time").assign(cycle=np.arange(1_200) % 200)
+    project = project_of(table, run_to_failure=True, horizon="20")
+    with pytest.raises(SystemExit, match=r"cut short.*label\.test_remaining"):
+        with_test_file(project, table[table["cycle"] < 50])

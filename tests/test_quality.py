@@ -70,3 +70,13 @@ def test_gaps_and_stuck_sensors_are_reported(project_of):
     found = findings(project_of(table))
     assert found["gaps"].message == "1, the longest 31 h."
     assert found["stuck sensors"].message.startswith("Pressure [bar] (")
+
+
+@pytest.mark.parametrize(
+    ("kept", "warned"),
+    [("Start > '2025-03-20'", True), ("Start < '2025-04-01'", True), ("Start > '2025'", False)],
+)
+def test_a_log_that_does_not_cover_the_readings_is_pointed_out(project_of, kept, warned):
+    table, log = fleet(10)
+    project = project_of(table, failures=log.query(kept), horizon="48h")
+    assert ("log coverage" in findings(project)) == warned

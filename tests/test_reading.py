@@ -118,6 +118,14 @@ def test_serial_dates_units_in_cells_and_line_breaks(tmp_path):
     assert_clean(saved(tmp_path, CLEAN.assign(Time=days, Remark="two\nlines", **units)))
 
 
+def test_a_change_in_the_row_of_units_is_refused(tmp_path):
+    for name, unit in [("a", "°C"), ("b", "°F")]:
+        header, rows = CLEAN.to_csv(index=False).split("\n", 1)
+        (tmp_path / f"{name}.csv").write_text(f"{header}\n,,{unit},rpm,\n{rows}", "utf-8")
+    with pytest.raises(ForewarnError, match=r"b\.csv.*is in °F, but was in °C"):
+        read(tmp_path)
+
+
 def test_mixed_units_are_not_taken_for_numbers(tmp_path):
     speeds = CLEAN[SENSORS[1]].astype(str) + np.tile([" rpm", " Hz"], 30)
     with pytest.raises(ForewarnError, match="has no numbers"):

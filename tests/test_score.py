@@ -1,14 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from forewarn import Model
 from forewarn.cli import main
 from forewarn.read import files
+from forewarn.serve.bundle import load_bundle
 from forewarn.simulate.fleet import fleet
 from forewarn.simulate.milling import milling
 
 ALARMS = ["alarm", "health_alarm"]
-AIR = "Air temperature [K]"
+AIR, VIBRATION = "Air temperature [K]", "Vibration [mm/s]"
 
 
 @pytest.fixture
@@ -60,14 +64,33 @@ def test_what_cannot_be_judged_is_flagged_and_never_healthy(score):
     table.loc[3, "Product ID"] = "=1+1"
     scores, _ = score("milling", table)
     assert list(scores["flags"][:3]) == ["unseen category", "missing reading", "missing reading"]
-    assert list(scores[ALARMS][:3].isna().sum(axis=1)) == [0, 0, 2]
+    assert list(scores[["risk", "health"]][:3].isna().sum(axis=1)) == [0, 0, 2]
+    assert scores[ALARMS][2:3].isna().all(axis=None)
     assert scores["Product ID"][3] == "'=1+1"
+
+
+def test_without_the_sensor_that_matters_quiet_is_not_judged(score):
+    scores, said = score("milling", milling(300).assign(**{"Torque [Nm]": "Bad"}))
+    assert set(scores["alarm"].dropna()) <= {1}
+    assert "Missing readings: Torque [Nm] (300)" in said
+
+
+def test_a_known_machine_is_found_under_another_spelling(finished, pumps):
+    model, table = finished("fleet").model, pumps[0][100:150]
+    pd.testing.assert_series_equal(
+        model.score(table.assign(Pump="p-105"))["risk"], model.score(table)["risk"]
+    )
+
+
+def test_readings_are_not_taken_for_repairs(score, pumps, tmp_path):
+    with pytest.raises(SystemExit, match="holds readings"):
+        score("fleet", pumps[0], "--repairs", tmp_path / "in.csv")
 
 
 def test_pieces_and_row_order_change_nothing(score, monkeypatch):
     table = fleet()[0][:7_000]
     whole, said = score("fleet", table)
-    assert "Look first at:\n  P10" in said
+    assert "latest reading:\n  P10" in said
     monkeypatch.setattr(files, "PIECE_CELLS", 8_000)
     pd.testing.assert_frame_equal(score("fleet", table)[0], whole)
     backwards = score("fleet", table[::-1])[0][::-1].reset_index(drop=True)
@@ -94,7 +117,7 @@ def test_a_worn_stranger_is_not_called_healthy(finished, pumps):
 
 
 def test_a_repair_restarts_the_history(score, finished, pumps, tmp_path):
-    later = pumps[0][:100].assign(Time=lambda own: own["Time"] + pd.Timedelta(days=365))
+    later = later_life(pumps, 100)
     (tmp_path / "repairs.csv").write_text(f"machine,time\np-105,{later['Time'][50]}\n")
     scores, _ = score("fleet", later, "--repairs", tmp_path / "repairs.csv")
     assert list(np.flatnonzero(scores["flags"][40:] == "warm-up") + 40) == list(range(50, 70))
@@ -102,6 +125,59 @@ def test_a_repair_restarts_the_history(score, finished, pumps, tmp_path):
     monitor.repaired("P105", later["Time"][50])
     stepped = [monitor.step(reading)["risk"] for reading in later.to_dict("records")]
     np.testing.assert_allclose(np.array(stepped, float), scores["risk"], atol=1e-6)
+
+
+def later_life(pumps, rows=200):
+    return pumps[0][:rows].assign(Time=lambda own: own["Time"] + pd.Timedelta(days=365))
+
+
+def test_a_sensor_missing_after_a_repair_still_gets_its_baseline(finished, pumps):
+    table, model = later_life(pumps), finished("fleet").model
+    repairs = pd.DataFrame({"machine": ["P105"], "time": [table["Time"][0]]})
+    table.loc[150:, VIBRATION] += 5
+    table.loc[:25, VIBRATION] = np.nan
+    assert model.score(table, repairs)["health_reason"].iloc[-1] == f"{VIBRATION} high"
+    table.loc[:100, VIBRATION] = np.nan
+    assert model.score(table, repairs)["flags"].iloc[-1] == "no baseline"
+
+
+def test_a_kind_of_work_that_is_not_known_is_no_repair(score, pumps, tmp_path):
+    table, log = later_life(pumps), tmp_path / "log.csv"
+    log.write_text(f"Pump,Start,End,Kind\nP105,{table['Time'][50]},,Inspection\n")
+    with pytest.raises(SystemExit, match="'Inspection' is a new kind"):
+        score("fleet", table, "--repairs", log)
+    log.write_text(f"Pump,Start,End,Kind\nP150,{table['Time'][50]},,Overhaul\n,,,Overhaul\n")
+    said = score("fleet", table, "--repairs", log)[1]
+    assert "does not know: P150" in said
+    assert "Recall and precision are not known" in said
+
+
+def test_a_machine_whose_sensors_went_blank_is_not_summed_up_as_healthy(score, pumps):
+    table = pumps[0][:100].copy()
+    table.iloc[60:, 3:] = np.nan
+    scores, said = score("fleet", table)
+    assert scores[ALARMS][60:].isna().all(axis=None)
+    assert f"P105  {table['Time'][99]}  not judged (missing reading)" in said
+
+
+def test_a_reading_dated_far_ahead_does_not_blind_the_monitor(finished, pumps):
+    model, table = finished("fleet").model, pumps[0][:80]
+    readings, monitor = table.to_dict("records"), model.monitor()
+    readings.insert(65, readings[65] | {"Time": "2036-01-01"})
+    answers = [monitor.step(reading)["risk"] for reading in readings]
+    np.testing.assert_allclose(
+        np.array(answers[66:], float), model.score(table)["risk"][65:], atol=1e-6
+    )
+
+
+def test_python_numbers_are_not_read_by_the_training_files_decimal_mark(finished):
+    bundle, table = load_bundle(finished("milling") / "models/model.forewarn"), milling(50)[:1]
+    schema = replace(bundle.schema, read=bundle.schema.read.model_copy(update={"decimal": ","}))
+    model, table = Model(replace(bundle, schema=schema)), table.assign(**{AIR: 300.125})
+    health = model.score(table)["health"][0]
+    assert model.monitor().step(table.iloc[0].to_dict())["health"] == pytest.approx(health)
+    mixed = pd.concat([table, table.assign(**{AIR: "Bad"})], ignore_index=True)
+    assert model.score(mixed)["health"][0] == pytest.approx(health)
 
 
 def test_with_the_log_it_counts_events(score, finished):

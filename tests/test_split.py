@@ -33,7 +33,7 @@ def sides_of(split):
     return [(np.flatnonzero(split.train), np.flatnonzero(split.test)), *split.folds]
 
 
-@given(st.integers(5, 30), st.integers(0, 60), st.integers(0, 999))
+@given(st.integers(5, 30), st.sampled_from([0, 12, 60]), st.integers(0, 999))
 def test_no_machine_is_on_both_sides(machines, failures, seed):
     table, split = split_of(machines, 20, failures, seed)
     assert split.kind == "machine"

@@ -41,7 +41,5 @@ def test_confidence_makes_the_floor_hold_that_often():
 
 
 def test_a_confidence_that_the_failures_cannot_give_is_refused():
-    with pytest.raises(
-        ForewarnError, match="5 training failures can show a recall of at most 0.55"
-    ):
+    with pytest.raises(ForewarnError, match=r"5 training failures .* at most 0\.55"):
         chosen(FAILED, HEALTHY, confidence=0.95)

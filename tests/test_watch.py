@@ -33,6 +33,14 @@ def test_it_survives_what_feeds_do(finished, tmp_path):
     assert [row["risk"] or 0 for row in rows] == pytest.approx(list(expected.fillna(0)), abs=1e-6)
 
 
+def test_bare_carriage_returns_and_a_units_row(finished, tmp_path):
+    feed = "".join([HEADER, ",,rpm,mm/s,°C,bar,m³/h,A\n", *LINES[:9]]).replace("\n", "\r")
+    done = finished("fleet").call(
+        "forewarn", "watch", "-", "--json", "--state", tmp_path, input=feed
+    )
+    assert [json.loads(row)["Pump"] for row in done.stdout.splitlines()] == list(TABLE["Pump"][:9])
+
+
 def test_standard_input_carries_on_where_it_stopped(finished, tmp_path):
     project, rows = finished("fleet"), []
     for part in (LINES[:100], LINES[100:200]):

@@ -129,31 +129,31 @@ class Timeline:
             lead[self.event_rows[caught]] = earliest[caught]
         return Outcomes(on, marks[0], marks[1], marks[2], lead)
 
-    def sweep(self, scores: Array, most_cuts: int = 300) -> pd.DataFrame:
-        """Caught, missed and false alarms at each cut, from the highest down.
+    def cuts(self, sustained: Array, most: int = 300) -> Array:
+        """The thresholds worth trying, from the highest down.
 
-        Rows are counted at every distinct score. Events need a pass for each cut, so they are
-        counted at each event's peak, where a failure is gained, and on a grid between.
+        For rows, every distinct score. Events need a pass for each cut, so they get each event's
+        peak, where a failure is gained, the highest peaks away from failures, and a grid.
         """
-        sustained = self.sustained(scores)
-        peaks = self.peaks(sustained)
         cuts = np.unique(sustained[np.isfinite(sustained)])
+        if self.horizon is not None:
+            grid = np.searchsorted(cuts, np.linspace(cuts[0], cuts[-1], most // 3))
+            gains = np.unique(self.peaks(sustained))
+            away = pd.Series(sustained).where(self._announces < 0)
+            losses = away.groupby(self._clock // self.horizon).max().nlargest(most // 3)
+            on_grid = cuts[np.minimum(grid, len(cuts) - 1)]
+            cuts = np.unique(np.r_[on_grid, gains[:: 1 + len(gains) // (3 * most)], losses])
+        return cuts[np.isfinite(cuts)][::-1]
+
+    def counts_at(self, sustained: Array, cuts: Array) -> pd.DataFrame:
+        peaks = self.peaks(sustained)
         if self.horizon is None:
             healthy = np.sort(sustained[~self.due])
             false_alarms = len(healthy) - np.searchsorted(healthy, cuts)
         else:
-            grid = np.searchsorted(cuts, np.linspace(cuts[0], cuts[-1], most_cuts // 3))
-            gains = np.unique(peaks[np.isfinite(peaks)])
-            gains = gains[:: 1 + len(gains) // (3 * most_cuts)]
-            cuts = np.union1d(cuts[np.minimum(grid, len(cuts) - 1)], gains)
             false_alarms = np.array(
-                [len(self.false_alarms(sustained >= c, peaks >= c)) for c in cuts]
+                [len(self.false_alarms(sustained >= cut, peaks >= cut)) for cut in cuts], int
             )
         missed = np.searchsorted(np.sort(np.nan_to_num(peaks, nan=-np.inf)), cuts)
-        table = {
-            "cut": cuts,
-            "caught": len(peaks) - missed,
-            "missed": missed,
-            "false_alarms": false_alarms,
-        }
-        return pd.DataFrame(table).iloc[::-1].reset_index(drop=True)
+        counts = {"caught": len(peaks) - missed, "missed": missed, "false_alarms": false_alarms}
+        return pd.DataFrame(counts)

@@ -165,6 +165,8 @@ class Read(Section):
     )
     tag: str | None = param(None, "long form: the column of tag names")
     value: str | None = param(None, "long form: the column of values")
+    quality: str | None = param(None, "long form: the column of quality codes")
+    good: list[Word] = param([], "long form: its codes for a usable value")
     tag_separator: str | None = param(
         None, "long form: _ if the tag P101_VIB is machine P101's VIB"
     )

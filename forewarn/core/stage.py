@@ -32,6 +32,11 @@ def require_in_raw(paths: dict[str, str | None]) -> None:
             raise ForewarnError(f"{key} is {path}. Copy that into {RAW}, and name it there.")
 
 
+def note_skipped(path: Path, reason: str) -> None:
+    """In place of a file, or in a folder. DVC warns of every output that is wholly empty."""
+    files.write_text(path if path.suffix else path / "skipped.txt", f"{reason}\n")
+
+
 def _write_empty_outputs(name: str, reason: str) -> None:
     pipeline = read_yaml(Path("dvc.yaml"))
     stage = pipeline["stages"][name]
@@ -50,7 +55,5 @@ def _write_empty_outputs(name: str, reason: str) -> None:
             files.write_metrics(path, {})
         elif output in axes:
             files.write_text(path, f"{axes[output]['x']},{axes[output]['y']}\n")
-        elif path.suffix:
-            files.write_text(path, "")
         else:
-            path.mkdir(parents=True, exist_ok=True)
+            note_skipped(path, reason)

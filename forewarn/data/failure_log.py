@@ -20,9 +20,10 @@ from forewarn.read.cells import Cells, Words
 from forewarn.read.files import read_whole
 from forewarn.read.names import fold, listed, loosely
 from forewarn.read.schema import Schema
-from forewarn.read.times import with_time_of_day
+from forewarn.read.times import as_dates, with_time_of_day
 
 _STEPS_IN_A_STOP = 1.5
+_LONG_LOG = 200  # rows
 
 
 class Work(NamedTuple):
@@ -53,6 +54,20 @@ def with_hours(cells: Cells, log: Log) -> Cells:
     return replace(cells, columns=cells.columns | joined.columns)
 
 
+def read_log(path: Path, schema: Schema) -> Cells:
+    cells = read_whole(path, schema.read.model_copy(update={"header": [], "sheet": None}))
+    if len(cells) > _LONG_LOG and all(map(cells.find, schema.sensors)):
+        raise ForewarnError(f"{path} holds readings. Give a log, with a row for each repair.")
+    return cells
+
+
+def usual_downtime(log: Log, schema: Schema, horizon: float | None) -> float | None:
+    """For entries without an end. None where the readings show when a machine runs again."""
+    if log.downtime is not None:
+        return schema.clock.span(log.downtime, "log.downtime")
+    return None if schema.running else horizon
+
+
 def logged_work(
     path: Path,
     log: Log,
@@ -65,9 +80,7 @@ def logged_work(
     """Each machine's work in order. `counts` and `unmatched` learn what became of the entries."""
     entries = _entries(path, log, dataset.schema, list(machines), counts, unmatched)
     clock = dataset.schema.clock
-    downtime = None if log.downtime is None else clock.span(log.downtime, "log.downtime")
-    if downtime is None and not dataset.schema.running:
-        downtime = dataset.horizon
+    downtime = usual_downtime(log, dataset.schema, dataset.horizon)
     work = {}
     for name, own in entries.groupby("machine"):
         rows = table.iloc[machines[name]]
@@ -90,8 +103,7 @@ def _entries(
             "A failure log needs data.time, log.time and, with several machines, log.unit. "
             "Name those columns."
         )
-    cells = read_whole(path, schema.read.model_copy(update={"header": [], "sheet": None}))
-    cells = with_hours(cells, log)
+    cells = with_hours(read_log(path, schema), log)
     names = Words.of(cells[log.unit]) if log.unit else Words.repeated(machines[0], len(cells))
     matches = match_machines(names.names, machines)
     unmatched += [name for name in names.names if name not in matches]
@@ -100,7 +112,7 @@ def _entries(
             "machine": pd.Series(names.categorical()).astype(object).map(matches),
             "start": times_in(cells, log.time, schema),
             "end": times_in(cells, log.end, schema) if log.end else np.nan,
-            "failed": _failed(cells, log),
+            "failed": failed_in(cells, log),
             "date_only": date_only(cells, log.time, schema),
             "end_date_only": date_only(cells, log.end, schema) if log.end else False,
         }
@@ -122,7 +134,7 @@ def _entries(
     return entries
 
 
-def _failed(cells: Cells, log: Log) -> Array:
+def failed_in(cells: Cells, log: Log) -> Array:
     """1 for a failure, 0 for planned work, NaN for an entry that changes nothing."""
     if not log.kind:
         return np.ones(len(cells))
@@ -150,10 +162,10 @@ def date_only(cells: Cells, column: str, schema: Schema) -> Array:
     timed = pc.match_substring_regex(text, r"\d:\d\d|T\d{4}|^\d{9}|^\d{5}[.,]\d").to_numpy(
         zero_copy_only=False
     )
-    midnight = pc.match_substring_regex(text, r"[ T]00:00:00(\.0*)?$").to_numpy(
-        zero_copy_only=False
-    )
-    return ~timed | (midnight[timed].all() & (timed.sum() > 2))
+    times = as_dates(times_in(cells, column, schema)).dropna()
+    local = times.tz_localize("UTC").tz_convert(schema.read.timezone).tz_localize(None)
+    # A spreadsheet writes a bare date as its midnight.
+    return ~timed | (len(times) > 2 and (times.is_normalized or local.is_normalized))
 
 
 def _placed(entry: Any, running: Array, step: float, downtime: float | None) -> Work:

@@ -61,6 +61,10 @@ def ingest(
         test, _ = read_table(root / data.test, schema, data, label, intake)
         table = _with_test_file(table, test.assign(**{IN_TEST_FILE: True}), schema, label)
     table = in_order(table, schema, data.path, intake.set_aside)
+    if data.test and not table[IN_TEST_FILE].any():
+        raise ForewarnError(
+            f"{data.test} only repeats {data.path}. Give other readings to test on."
+        )
     if data.series is None and not data.time and table[UNIT].is_unique:
         schema = replace(schema, series=False)  # one row for each machine is no history
     schema = replace(schema, clock=Clock(schema.clock.kind, usual_step(table)))
@@ -77,8 +81,8 @@ def ingest(
         raise ForewarnError("label.horizon needs readings over time. Set data.time or data.unit.")
     if horizon and horizon < schema.clock.step:
         raise ForewarnError(
-            f"label.horizon is {label.horizon}, but readings come every "
-            f"{schema.clock.say(schema.clock.step)}. Lengthen it."
+            f"The horizon is {label.horizon}, but the rows of {data.path} come every "
+            f"{schema.clock.say(schema.clock.step)}. Lengthen it, or give denser readings."
         )
     dataset = Dataset(
         schema,
@@ -167,6 +171,7 @@ def read_table(
             f"readings in {path}",
             "Export fewer rows or sensors.",
         )
+        schema = replace(schema, units=schema.units_in(cells))
         frames.append(_typed(cells, schema, data, label, statuses))
         decimal = decimal or cells.decimal
         if label.column:
@@ -241,7 +246,8 @@ def _typed(
 def _with_test_file(
     table: pd.DataFrame, test: pd.DataFrame, schema: Schema, label: Label
 ) -> pd.DataFrame:
-    """A test machine is another one if its namesake had failed, or has readings at its times."""
+    """A test machine is another one if its namesake had failed, or had counted past its start."""
+    dated = schema.clock.kind == "dates"
     ends = table.groupby(UNIT, observed=True)[TIME].max().rename(index=fold)
     starts = test.groupby(UNIT, observed=True)[TIME].min()
     others = {
@@ -249,6 +255,6 @@ def _with_test_file(
         for name, start in starts.items()
         if fold(name) in ends
         and schema.series
-        and (label.run_to_failure or not start > ends[fold(name)])
+        and (label.run_to_failure or not (dated or start > ends[fold(name)]))
     }
     return stacked([table, test.assign(**{UNIT: test[UNIT].cat.rename_categories(others)})])

@@ -113,11 +113,13 @@ def _in_clock_units(left: Array, time: Array, codes: Array) -> Array:
         raise ForewarnError(
             "label.remaining never falls. Name the column that counts down to failure."
         )
-    slope = np.diff(time)[falling].sum() / -np.diff(left)[falling].sum()
-    since = np.diff(
-        np.append(0, np.flatnonzero(falling))
-    )  # a coarse countdown falls every few rows
-    slope *= np.median(since)
+    # From one fall to the next within a life, since a coarse countdown falls only now and then.
+    falls = 1 + np.flatnonzero(falling)
+    life = np.append(0, np.cumsum((np.diff(left) > 0) | (np.diff(codes) != 0)))
+    within = np.diff(life[falls]) == 0
+    if not within.any():
+        return left
+    slope = np.diff(time[falls])[within].sum() / -np.diff(left[falls])[within].sum()
     usual = np.array([1, 60, 3_600, 86_400, 604_800])
     nearest = usual[np.abs(np.log(usual / slope)).argmin()]
     return left * (nearest if 0.8 < nearest / slope < 1.25 else slope)
@@ -140,8 +142,16 @@ def _runs_to_failure(
     table: pd.DataFrame, machines: dict[str, slice], remaining: Path | None
 ) -> dict[str, list[Work]]:
     ends = {name: float(table[TIME].iloc[run.stop - 1]) for name, run in machines.items()}
+    cut_short = [name for name, run in machines.items() if table[IN_TEST_FILE].iloc[run.start]]
+    lengths = pd.Series({name: run.stop - run.start for name, run in machines.items()})
+    tested, trained = lengths[cut_short], lengths.drop(cut_short)
+    if not remaining and len(tested) >= 5 and tested.median() < 0.75 * trained.median():
+        raise ForewarnError(
+            f"The test machines end after a median of {tested.median():.0f} readings, the others "
+            f"after {trained.median():.0f}, so they seem cut short of failure. Name a file of the "
+            "life that each has left in label.test_remaining (init: --test-remaining)."
+        )
     if remaining:
-        cut_short = [name for name, run in machines.items() if table[IN_TEST_FILE].iloc[run.start]]
         cells = read_whole(remaining, Read())
         left = numbers(cells, list(cells.columns)[-1])
         if len(left) != len(cut_short) or np.isnan(left).any():

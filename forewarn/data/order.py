@@ -13,6 +13,7 @@ from forewarn.read.names import natural_order
 from forewarn.read.schema import Schema
 
 ORDER = "fw:order"
+_RESTARTED = 0.1
 _MOST_REPEATED = 0.6  # an export joined to itself repeats half its rows
 
 
@@ -51,6 +52,14 @@ def in_order(
             "If they are "
             "different machines, set data.unit (init: --unit); otherwise export finer times."
         )
+    if schema.clock.kind == "counter" and repeated.mean() > _RESTARTED:
+        readings = table.filter(schema.sensors).take(rows).diff().abs().gt(0).any(axis=1)
+        if (repeated & readings.to_numpy()).mean() > _RESTARTED:
+            raise ForewarnError(
+                f"{source}: '{schema.time}' repeats with other readings in "
+                f"{repeated.mean():.0%} of "
+                "the rows. If it restarts after a repair, give each life its own name in data.unit."
+            )
     if LABEL in table and repeated.any():  # a failure marked on the repeat must not be lost
         table.loc[rows[~repeated], LABEL] = np.fmax.reduceat(
             table[LABEL].to_numpy()[rows], np.flatnonzero(~repeated)

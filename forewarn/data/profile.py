@@ -8,7 +8,8 @@ import pandas as pd
 from forewarn.alarms.ranking import roc_auc
 from forewarn.core.arrays import Table, varying, weighted_sample
 from forewarn.data.dataset import ACTIVE, LABEL, UNIT, Dataset, count_failures
-from forewarn.data.quality import Finding, label_consistency
+from forewarn.data.findings import Finding
+from forewarn.data.quality import label_consistency
 from forewarn.read.derived import Derived
 from forewarn.read.names import require
 
@@ -90,8 +91,15 @@ def _columns(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
                 if role == "sensor" and column.count()
                 else {}
             )
+            unit = {"unit": schema.units.get(name, "")} if schema.units else {}
             described.append(
-                {"column": name, "role": role, "missing": int(column.isna().sum()), **numbers}
+                {
+                    "column": name,
+                    **unit,
+                    "role": role,
+                    "missing": int(column.isna().sum()),
+                    **numbers,
+                }
             )
     return pd.DataFrame(described)
 

@@ -22,7 +22,7 @@ from forewarn.data.dataset import (
 from forewarn.data.split import FIT, LEAST_MACHINES, VALIDATE, Folds, Kind, Split
 
 LEAST_TRAINING_FAILURES = 4
-_LEAST_ROWS = 20
+LEAST_ROWS = 20
 
 
 def make_split(table: pd.DataFrame, dataset: Dataset, settings: params.Split, window: int) -> Split:
@@ -30,8 +30,8 @@ def make_split(table: pd.DataFrame, dataset: Dataset, settings: params.Split, wi
     usable = table[ACTIVE].to_numpy()
     if not dataset.schema.series and table[LABEL].count():
         usable = usable & table[LABEL].notna().to_numpy()
-    if usable.sum() < _LEAST_ROWS:
-        raise ForewarnError(f"Only {usable.sum()} rows are usable. Give at least {_LEAST_ROWS}.")
+    if usable.sum() < LEAST_ROWS:
+        raise ForewarnError(f"Only {usable.sum()} rows are usable. Give at least {LEAST_ROWS}.")
     given = table[IN_TEST_FILE].to_numpy() & usable
     kind = _kind(
         table[UNIT][usable & ~given].nunique(),
@@ -39,23 +39,20 @@ def make_split(table: pd.DataFrame, dataset: Dataset, settings: params.Split, wi
         dataset,
         settings,
     )
-    gap = (
-        (dataset.horizon or 0) + window * dataset.schema.clock.step
-        if kind == "time" and dataset.schema.series
-        else 0
-    )
+    reach = (dataset.horizon or 0) + window * dataset.schema.clock.step
+    gap = reach if kind == "time" and dataset.schema.series else 0
     splitter = {"row": _ByRow, "machine": _ByMachine, "time": _ByTime}[kind](
         table, dataset, settings, gap
     )
-    train, test = (
-        (np.flatnonzero(usable & ~given), np.flatnonzero(given))
-        if given.any()
-        else splitter.hold_out(np.flatnonzero(usable))
-    )
+    if given.any():
+        train = np.flatnonzero(usable & ~given & ~_near_test(table, dataset, given, reach))
+        test = np.flatnonzero(given)
+    else:
+        train, test = splitter.hold_out(np.flatnonzero(usable))
     if min(len(train), len(test)) < 2:
         raise ForewarnError(
             f"The split by {kind} leaves {len(train)} training and {len(test)} test rows. "
-            "Give more data, or shorten label.horizon and history.window."
+            "Give more data, or shorten history.window and any label.horizon."
         )
     label = table[LABEL].to_numpy()
     reason = _why_no_risk_model(table, dataset, train, test)
@@ -72,6 +69,23 @@ def make_split(table: pd.DataFrame, dataset: Dataset, settings: params.Split, wi
     return Split(kind, train_mask, test_mask, folds, gap, bool(given.any()), reason)
 
 
+def _copies(table: pd.DataFrame, dataset: Dataset) -> Array:
+    """Copies of a row share a number, unless so few inputs vary that equal rows are natural."""
+    inputs = table[[*dataset.schema.sensors, *dataset.schema.categories]]
+    copies, distinct = pd.factorize(pd.util.hash_pandas_object(inputs, index=False))
+    return copies if len(distinct) > len(inputs) / 4 else np.arange(len(inputs))
+
+
+def _near_test(table: pd.DataFrame, dataset: Dataset, test: Array, reach: float) -> Array:
+    """Rows that would give a test file away: its copies, or its machines' readings beside it."""
+    if not dataset.schema.series:
+        copies = _copies(table, dataset)
+        return np.isin(copies, copies[test])
+    tested = table[TIME].where(test).groupby(table[UNIT], observed=True)
+    first, last = tested.transform("min"), tested.transform("max")
+    return table[TIME].between(first - reach, last + reach).to_numpy()
+
+
 def _kind(machines: int, failing_machines: int, dataset: Dataset, settings: params.Split) -> Kind:
     if settings.by == "machine" and machines < 3:
         raise ForewarnError(
@@ -81,9 +95,7 @@ def _kind(machines: int, failing_machines: int, dataset: Dataset, settings: para
         return settings.by
     # Runs without dates each start at zero, so time cannot order them.
     if machines >= LEAST_MACHINES or (machines >= 3 and dataset.schema.clock.kind != "dates"):
-        in_few_machines = (
-            0 < failing_machines < 3 and dataset.horizon and dataset.schema.clock.kind == "dates"
-        )
+        in_few_machines = 0 < failing_machines < 3 and dataset.schema.clock.kind == "dates"
         return "time" if in_few_machines else "machine"
     return "time" if dataset.schema.series or dataset.schema.time else "row"
 
@@ -176,10 +188,7 @@ class _ByMachine(_ByGroup):
 class _ByRow(_ByGroup):
     @cached_property
     def group(self) -> Array:
-        """Copies of a row stay together, unless so few inputs vary that equal rows are natural."""
-        inputs = self.table[[*self.dataset.schema.sensors, *self.dataset.schema.categories]]
-        copies, distinct = pd.factorize(pd.util.hash_pandas_object(inputs, index=False))
-        return copies if len(distinct) > len(inputs) / 4 else np.arange(len(inputs))
+        return _copies(self.table, self.dataset)
 
 
 class _ByTime(_Splitter):

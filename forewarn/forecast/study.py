@@ -186,6 +186,7 @@ class _Replay:
 
 def _level_cut(record: Record, level: Array, learned: Learned) -> float:
     """The lowest level that gives no more false warnings on the same training rows."""
-    cuts = record.timeline(learned.rehearsed).sweep(level[learned.rehearsed], _LEVEL_CUTS)
-    quiet = cuts["false_alarms"].cummax() <= learned.false_warnings
-    return float(min([record.signal.limit, *cuts["cut"][quiet]]))
+    timeline, level = record.timeline(learned.rehearsed), level[learned.rehearsed]
+    cuts = timeline.cuts(level, _LEVEL_CUTS)
+    quiet = timeline.counts_at(level, cuts)["false_alarms"].cummax() <= learned.false_warnings
+    return float(min([record.signal.limit, *cuts[quiet]]))

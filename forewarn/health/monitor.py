@@ -23,12 +23,14 @@ class View:
 
     def of(self, stretch: Stretch) -> Array:
         values = stretch.values[:, self.columns]
-        if self.relative:
-            values -= stretch.final_baseline[self.columns]
         if self.drifting:
             values[:, self.drifting] -= lagged(values[:, self.drifting], 1)
         means = window_mean(values, self.smoothing) if self.smoothing > 1 else values
-        return means[stretch.past :]
+        if not self.relative:
+            return means[stretch.past :]
+        baseline = stretch.baseline[:, self.columns]
+        baseline[:, self.drifting] = 0
+        return means[stretch.past :] - baseline
 
     @property
     def reach(self) -> int:
@@ -48,7 +50,8 @@ class Gauge:
     def inputs(self, stretch: Stretch) -> tuple[Array, Array]:
         """Each row's inputs, and whether it can be judged: past warm-up, with most readings."""
         inputs = self.view.of(stretch)
-        complete = 2 * np.count_nonzero(np.isnan(inputs), axis=1) <= inputs.shape[1]
+        missing = np.isnan(inputs) | np.isnan(stretch.values[stretch.past :, self.view.columns])
+        complete = 2 * np.count_nonzero(missing, axis=1) <= inputs.shape[1]
         return inputs, complete & ~self.warming_up(stretch)
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from forewarn.core.arrays import Array
-from forewarn.read.names import fold
+from forewarn.read.names import fold, loosely
 
 TEST_SUFFIX = " (test)"  # tells a test file's machine from its namesake in the training data
 LEAST_LIVES = 4  # with fewer, age and baseline would only tell the lives apart
@@ -26,7 +26,7 @@ class Lives:
 
     machines: list[str]
     born: Array
-    seen: Array  # readings that its baseline has had
+    seen: Array  # early readings that it has had
     totals: Array  # lives × sensors: the baseline's sums ...
     counts: Array  # ... and the readings in each
     repairs: Repairs = field(default_factory=dict)
@@ -42,10 +42,11 @@ class Lives:
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
-        """Also a file's bare name for 'line 1/pump', where only one folder has it."""
+        """Also 'p1' for 'P-01' and 'pump' for 'line 1/pump', where they can mean only one."""
         machines, bare = [*self._by_machine, *self.repairs], defaultdict(set)
         for machine in machines:
             bare[fold(machine.rpartition("/")[2])].add(machine)
+            bare[loosely(machine)].add(machine)
         unique = {name: found.pop() for name, found in bare.items() if len(found) == 1}
         return unique | {fold(machine): machine for machine in machines}
 
@@ -54,9 +55,8 @@ class Lives:
 
         Of two namesakes it is the test file's, unless this very reading was the other's.
         """
-        machine = self._spellings.get(fold(name)) or self._spellings.get(
-            fold("/".join(name.split("/")[-2:])), name
-        )
+        spellings = fold(name), fold("/".join(name.split("/")[-2:])), loosely(name)
+        machine = next(filter(None, map(self._spellings.get, spellings)), name)
         if machine in self.namesakes and fingerprint(reading) not in self.namesakes[machine]:
             return machine + TEST_SUFFIX
         return machine

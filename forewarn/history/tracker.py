@@ -18,6 +18,9 @@ from forewarn.history.running import settled
 from forewarn.read.names import fold
 from forewarn.read.schema import Readings, Schema
 
+_PATIENCE = 3  # baselines' lengths for which a sensor that is missing at first is waited for
+_LEAP = 50  # steps
+
 
 class Flag(IntFlag):
     """What a reader of a scored row should know about it."""
@@ -67,7 +70,7 @@ class Stretch:
     times: Array
     values: Array
     in_baseline: Array  # of the new readings
-    early_baselines: Array  # the running mean at each of those that are in the baseline
+    early_baselines: Array  # the running mean at each of those in which it may still change
     final_baseline: Array
 
     @property
@@ -87,6 +90,11 @@ class Stretch:
         baseline = np.tile(self.final_baseline, (len(self.rows), 1))
         baseline[: len(self.early_baselines)] = self.early_baselines
         return baseline
+
+    @property
+    def lacks_baseline(self) -> Array:
+        """Which new rows have a reading of a sensor that was missing all through the early life."""
+        return np.asarray((np.isnan(self.baseline) & ~np.isnan(self.values[self.past :])).any(1))
 
     def lacks_past(self, readings: int) -> Array:
         """Which new rows have fewer than `readings` before them."""
@@ -166,6 +174,8 @@ class Tracker:
             if self.schema.time
             else max(track.last, -1) + 1 + np.arange(len(rows))
         )
+        if times[0] < track.last:
+            self._undo_leap(track, float(times[0]))
         before = np.maximum(np.concatenate([[track.last], times[:-1]]), track.last)
         fresh = times > before
         if not fresh.all():
@@ -199,6 +209,18 @@ class Tracker:
                 stretches.append(self._extend(track, own, times[run][kept], readings.values[own]))
         return stretches
 
+    def _undo_leap(self, track: Track, time: float) -> None:
+        """Forgets readings dated far ahead once the feed carries on from before them."""
+        if life := track.life:
+            seen = np.append(life.times, track.last)
+            kept = int(np.searchsorted(seen, time))
+            if kept and seen[kept] - time > _LEAP * max(
+                time - seen[kept - 1], self.schema.clock.step
+            ):
+                life.times, life.values = life.times[:kept], life.values[:kept]
+                life.raised = {name: when for name, when in life.raised.items() if when < time}
+                track.last = float(seen[kept - 1])
+
     def _begin(self, track: Track, time: float, sensors: int) -> Life:
         """A life for a machine's first reading: new, resumed from what is stored, or unknown."""
         life = Life(
@@ -217,22 +239,24 @@ class Tracker:
             return life
         just_repaired = watched_since - track.repaired <= self.baseline * self.schema.clock.step
         if not just_repaired and (known.new_until is None or watched_since > known.new_until):
-            life.born, life.baseline_rows = np.nan, self.baseline
+            life.born, life.baseline_rows = np.nan, _PATIENCE * self.baseline
         return life
 
     def _extend(self, track: Track, rows: Array, times: Array, values: Array) -> Stretch:
         life = track.life = track.life or self._begin(track, float(times[0]), values.shape[1])
-        early = values[: max(self.baseline - life.baseline_rows, 0)]
+        in_baseline = life.baseline_rows + np.arange(len(rows)) < self.baseline
+        early = values[: max(_PATIENCE * self.baseline - life.baseline_rows, 0)]
         early_baselines = early
         if len(early):
-            totals = np.cumsum(np.vstack([life.totals, np.nan_to_num(early)]), axis=0)[1:]
-            counts = life.counts + np.cumsum(~np.isnan(early), axis=0)
+            present = ~np.isnan(early)
+            taken = present & (life.counts + present.cumsum(axis=0) <= self.baseline)
+            totals = np.cumsum(np.vstack([life.totals, np.where(taken, early, 0)]), axis=0)[1:]
+            counts = life.counts + taken.cumsum(axis=0)
             early_baselines = ratio(totals, counts)
             life.totals, life.counts = totals[-1].copy(), counts[-1].copy()
             life.baseline_rows += len(early)
         times, values = np.concatenate([life.times, times]), np.concatenate([life.values, values])
         life.times, life.values = times[-self.reach :].copy(), values[-self.reach :].copy()
-        in_baseline = np.arange(len(rows)) < len(early)
         final = ratio(life.totals, life.counts)
         return Stretch(
             track.machine, life, rows, times, values, in_baseline, early_baselines, final

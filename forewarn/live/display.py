@@ -42,7 +42,9 @@ class Log(Display):
 
     def show(self, answers: list[Answer]) -> None:
         for machine, row in answers:
-            if machine and not {"late", "repeated"} & set((row["flags"] or "").split("; ")):
+            stale = {"late", "repeated"} & set((row["flags"] or "").split("; "))
+            shown = self.latest.get(machine, [{}])[0]
+            if machine and not (stale and any(shown.get(name) for name in ALARMS)):
                 self.latest[machine] = row, time.monotonic()
             if row["raised"] if "raised" in row else any(row.get(name) for name in ALARMS):
                 keys = [
@@ -67,7 +69,8 @@ class Log(Display):
         return table
 
     def close(self) -> None:
-        self.console.print(self.table(len(self.latest)))
+        if self.latest:
+            self.console.print(self.table(len(self.latest)))
 
 
 class Board(Log):
@@ -96,7 +99,8 @@ class Board(Log):
         self.drawn = time.monotonic()
 
     def close(self) -> None:
-        self._draw()
+        if self.latest:
+            self._draw()
         self.live.stop()
 
 

@@ -1,6 +1,7 @@
 """Whole lines from standard input or a growing file, as they come."""
 
 import codecs
+import io
 import os
 import queue
 import sys
@@ -85,17 +86,17 @@ def lines_of(path: Path | None) -> Iterator[list[str] | Event]:
             yield chunk
             continue
         if decoder is None:
-            whole = (
-                chunk[: chunk.rfind(b"\n") + 1 or None]
-                if b"\0" not in chunk
-                else chunk[: len(chunk) & ~1]
-            )
-            decoder = codecs.getincrementaldecoder(encoding_of(whole, str(path or "The feed")))(
-                "replace"
-            )
+            decoder = _decoder(chunk, str(path or "The feed"))
         *lines, rest = (rest + decoder.decode(chunk)).split("\n")
         rest = rest[:_LONGEST_LINE]
         if lines:
-            yield [line.rstrip("\r") for line in lines]
+            yield lines
     if rest:
         yield [rest]
+
+
+def _decoder(start: bytes, source: str) -> io.IncrementalNewlineDecoder:
+    """The first bytes may end within a character."""
+    whole = start[: len(start) & ~1] if b"\0" in start else start[: start.rfind(b"\n") + 1 or None]
+    decoder = codecs.getincrementaldecoder(encoding_of(whole, source))("replace")
+    return io.IncrementalNewlineDecoder(decoder, translate=True)

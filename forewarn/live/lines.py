@@ -14,6 +14,7 @@ from forewarn.read.numbers import decimal_mark
 from forewarn.read.schema import Schema
 
 _MOST_TITLE_LINES = 40
+_UNITS_LINE = 2
 
 
 @dataclass
@@ -54,6 +55,8 @@ class LineReader:
                 )
             elif row is None and self.line > _MOST_TITLE_LINES:
                 raise self.no_header()
+            elif row is not None and self.line <= _UNITS_LINE and not count_values(row):
+                continue
             if row is not None:
                 rows.append((self.line, row))
         yield from self._joined(rows)

@@ -17,7 +17,7 @@ from forewarn.live.watcher import State, Watcher, checksum_of
 from forewarn.read.files import TEXT, suffix_of
 from forewarn.read.pieces import wide_pieces
 from forewarn.serve.bundle import Bundle
-from forewarn.serve.repairs import read_repairs
+from forewarn.serve.repairs import read_repairs, remarks_on
 
 _LEAST_SILENCE = 10  # seconds
 _SILENT_STEPS = 5
@@ -43,7 +43,8 @@ class Watch:
         if not self.path:
             raise ForewarnError("--speed replays a recorded file. Name one instead of -.")
         schema, watcher = self.bundle.schema, self._watcher(State(""))
-        watcher.add_repairs(read_repairs(self.repairs, self.bundle) if self.repairs else {})
+        if self.repairs:
+            self._add_repairs(self.repairs, watcher)
         due, previous = time.monotonic(), np.nan
         for piece in wide_pieces(self.path, schema, None):
             for start in range(0, len(piece), _REPLAYED_ROWS):
@@ -127,9 +128,14 @@ class Watch:
                 return chain([rest], feed) if seen == checksum else None
         return None
 
+    def _add_repairs(self, path: Path, watcher: Watcher) -> None:
+        watcher.add_repairs(repairs := read_repairs(path, self.bundle))
+        for remark in remarks_on(repairs, self.bundle):
+            self.display.say(remark)
+
     def _take_repairs(self, path: Path, watcher: Watcher, store: Store) -> None:
         try:
-            watcher.add_repairs(read_repairs(path, self.bundle))
+            self._add_repairs(path, watcher)
         except ForewarnError as error:
             if not watcher.state.lines:
                 raise

@@ -32,7 +32,7 @@ def create_project(folder: Path, example: str | None, hints: Hints) -> list[str]
         "requirements.txt": template.requirement() + "\n",
         ".dvc/config": template.text_of(".dvc/config"),
     }
-    _require_free(folder, [*files, "params.yaml", "data/raw.dvc"])
+    _require_free(folder, ["params.yaml", *files, "data/raw.dvc"])
     with TemporaryDirectory() as scratch:
         if example:
             from forewarn.project.examples import write_example_data
@@ -76,7 +76,8 @@ def _places(folder: Path, hints: Hints) -> dict[Path, Path]:
     """Where in data/raw each of the user's files or folders goes."""
     places: dict[Path, Path] = {}
     raw = (folder / RAW).resolve()
-    for role, source in [("data", hints.data), ("test", hints.test), ("log", hints.failures)]:
+    for role in ("data", "test", "test_remaining", "failures"):
+        source = getattr(hints, role)
         if source and source.resolve().is_relative_to(raw):
             places[source] = source.resolve().relative_to(raw)
         elif source:

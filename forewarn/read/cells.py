@@ -1,7 +1,8 @@
 """A piece of a table as it was stored, and where it came from."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Self
 
@@ -74,6 +75,7 @@ class Cells:
     lines: Array  # each row's line in the file
     run: str = ""  # the file's name within its folder
     decimal: str | None = None  # the decimal mark that the file shows
+    units: dict[str, str] = field(default_factory=dict)  # by column, where the file says
     before: int = 0  # rows of the table that came in earlier pieces
 
     @classmethod
@@ -122,6 +124,15 @@ def plain(column: Any) -> pa.Array:
     return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
 
 
+def as_text(value: Any) -> str | None:
+    """A Python value as a cell. Three decimals get a fourth, or 28.625 could be read as 28625."""
+    if pd.isna(value):
+        return None
+    text = str(value)
+    return text + "0" * (not isinstance(value, str) and bool(re.fullmatch(r"-?\d+\.\d{3}", text)))
+
+
 def _arrow(column: pd.Series) -> pa.Array:
-    mixed = column.dtype == object
-    return plain(pa.array(column.astype("str") if mixed else column, from_pandas=True))
+    if (column := column.infer_objects()).dtype == object:
+        return pa.array(map(as_text, column), pa.string())
+    return plain(pa.array(column, from_pandas=True))

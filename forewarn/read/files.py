@@ -19,7 +19,7 @@ import pyarrow.csv
 from forewarn.core import limits
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Read
-from forewarn.read.cells import Cells, is_text, plain
+from forewarn.read.cells import Cells, as_text, is_text, plain
 from forewarn.read.layout import (
     HEAD_ROWS,
     WHITESPACE,
@@ -154,7 +154,7 @@ def _excel(file: Path, read: Read, wanted: Sequence[str] | None) -> Iterator[Cel
 
 
 def _as_text(cell: Any) -> str:
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return as_text(int(cell) if isinstance(cell, float) and cell.is_integer() else cell) or ""
 
 
 def _open(file: Path) -> IO[bytes] | gzip.GzipFile:
@@ -236,7 +236,13 @@ def _split(
             pass
         else:
             columns = {name: plain(table[name]) for name in names}
-            return Cells(columns, source, line + np.arange(len(table)), decimal=layout.decimal)
+            return Cells(
+                columns,
+                source,
+                line + np.arange(len(table)),
+                decimal=layout.decimal,
+                units=layout.units,
+            )
     return layout.cells(split_lines(records, separator), source, line)
 
 

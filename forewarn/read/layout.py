@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -80,6 +80,7 @@ class Layout:
     names: list[str]  # empty for a column without a name
     first_row: int
     decimal: str | None
+    units: dict[str, str] = field(default_factory=dict)  # from a row below the header
 
     def cells(self, rows: Sequence[Row], source: str, first_line: int) -> Cells:
         """Rows of text as columns. A short row's last cells are empty."""
@@ -99,7 +100,13 @@ class Layout:
             for at, name in enumerate(self.names)
             if name
         }
-        return Cells(columns, source, first_line + np.arange(len(rows)), decimal=self.decimal)
+        return Cells(
+            columns,
+            source,
+            first_line + np.arange(len(rows)),
+            decimal=self.decimal,
+            units=self.units,
+        )
 
 
 def find_layout(rows: Sequence[Row], source: str, header: Sequence[str] = ()) -> Layout:
@@ -129,7 +136,10 @@ def find_layout(rows: Sequence[Row], source: str, header: Sequence[str] = ()) ->
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise ForewarnError(f"{source} has {count} columns named '{name}'. Rename all but one.")
-    return Layout(names, first, decimal_mark([cell for row in rows[first:] for cell in row]))
+    beneath = rows[below[0]] if below and header_at is not None and below[0] < first else []
+    units = {name: unit.strip(" []()") for name, unit in zip(names, beneath, strict=False)}
+    decimal = decimal_mark([cell for row in rows[first:] for cell in row])
+    return Layout(names, first, decimal, {n: u for n, u in units.items() if 0 < len(u) <= 8})
 
 
 def _header_row(rows: Sequence[Row], wide: list[int]) -> int | None:

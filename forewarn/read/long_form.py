@@ -11,8 +11,9 @@ from pandas.api.types import union_categoricals
 from forewarn.core import limits
 from forewarn.core.arrays import Array
 from forewarn.core.errors import ForewarnError, suggestion
+from forewarn.core.params import Read
 from forewarn.read.cells import Cells, Words, plain
-from forewarn.read.names import find
+from forewarn.read.names import find, fold
 from forewarn.read.schema import Schema
 
 CARRIED_STEPS = 3
@@ -28,6 +29,16 @@ def is_long(cells: Cells, schema: Schema) -> bool:
     return bool(schema.read.tag and cells.find(schema.read.tag))
 
 
+def _values(cells: Cells, read: Read) -> pd.Series:
+    """A value of poor quality becomes a status word, and so a missing reading."""
+    values = cells[str(read.value)].cast(pa.string()).to_pandas()
+    if not (read.quality and cells.find(read.quality)):
+        return values
+    codes, good = Words.of(cells[read.quality]), set(map(fold, read.good))
+    poor = codes.lookup([fold(code) not in good for code in codes.names]) == 1
+    return values.mask(poor, "quality " + pd.Series(codes.categorical()).astype("str"))
+
+
 def entries_of(cells: Cells, schema: Schema) -> pd.DataFrame:
     """One row for each logged value: machine, time, tag, and the value as it was written."""
     read = schema.read
@@ -40,7 +51,7 @@ def entries_of(cells: Cells, schema: Schema) -> pd.DataFrame:
             "unit": (in_tag if read.tag_separator else schema.machines(cells)).categorical(),
             "time": schema.times(cells),
             "tag": sensors.categorical(),
-            "value": cells[str(read.value)].cast(pa.string()).to_pandas(),
+            "value": _values(cells, read),
         }
     )
 

@@ -8,10 +8,12 @@ import numpy as np
 
 from forewarn.core.arrays import Array
 from forewarn.core.durations import Clock
+from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Read
 from forewarn.read.cells import Cells, Words
 from forewarn.read.expressions import Expression, expression
 from forewarn.read.flags import flags
+from forewarn.read.names import loosely
 from forewarn.read.numbers import numbers
 from forewarn.read.times import seconds, with_time_of_day
 
@@ -65,6 +67,7 @@ class Schema:
     label: str | None = None  # a column that says of each row whether it is a failure
     failure: str | None = None
     read: Read = field(default_factory=Read)
+    units: dict[str, str] = field(default_factory=dict)  # by sensor, from a row of units
 
     @property
     def condition(self) -> Expression | None:
@@ -100,11 +103,24 @@ class Schema:
         present = self.label and cells.find(self.label)
         return flags(cells, present, self.failure) if present else None
 
+    def units_in(self, cells: Cells) -> dict[str, str]:
+        """The units known so far, and those that these cells add. Another unit is refused."""
+        found = {name: cells.units.get(cells.find(name) or "", "") for name in self.sensors}
+        for name, unit in self.units.items():
+            if found[name] and loosely(found[name]) != loosely(unit):
+                raise ForewarnError(
+                    f"{cells.source}, column '{name}' is in {found[name]}, but was in {unit} "
+                    "before. Convert it, or correct the row of units."
+                )
+        return {name: unit for name, unit in found.items() if unit} | self.units
+
     def parse(
         self, cells: Cells, statuses: defaultdict[str, Counter[str]] | None = None
     ) -> Readings:
         """`statuses` collects, by sensor, the words that stood in place of a number."""
         decimal = self.read.decimal
+        if cells.units:
+            self.units_in(cells)
         values = np.empty((len(cells), len(self.sensors)), order="F")
         for at, name in enumerate(self.sensors):
             values[:, at] = numbers(

@@ -25,6 +25,9 @@ def data_section(profile: Profile, dataset: Dataset, split: Split, plots: Path) 
     )
     checks = f"The checks warn of: {listed(warned)}." if warned else "No check warns."
     section = Section("Data", f"{plural(profile.rows, 'row')}{machines}, {failures}. {checks}")
+    section.cautions = [
+        f"{own.message} {own.remedy}" for own in profile.findings if own.check == "log coverage"
+    ]
     gap = (
         f" A gap of {dataset.schema.clock.say(split.gap)} parts earlier from later rows."
         if split.gap

@@ -49,7 +49,11 @@ def forecast_section(study: ForecastStudy, clock: Clock, plots: Path) -> Section
     )
     if not isnan(share := metrics["rmse_over_persistence"]):
         section.cards.append(
-            Card(f"{share:.0%}", "of persistence's error", f"forecasting {clock.say(study.ahead)}")
+            Card(
+                f"{share:.0%}",
+                'of the error of guessing "no change"',
+                f"forecasting {clock.say(study.ahead)}",
+            )
         )
     section.say(
         f"A warning comes when {study.signal} is past its limit, is forecast to pass it, is in a",

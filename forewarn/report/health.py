@@ -22,7 +22,7 @@ def health_section(study: HealthStudy, dataset: Dataset, plots: Path) -> Section
         section.cards.append(
             Card(f"{false:.1%}", "of healthy readings flagged", f"the aim is {study.rate:.1%}")
         )
-    section.conclusion = f"Among {study.judged}, it flags {' and '.join(said)}."
+    section.conclusion = f"Among {study.judged}, the health monitor flags {' and '.join(said)}."
     if not said:
         section.conclusion = (
             "It is fitted, but no held-out reading is known to be healthy or failing."

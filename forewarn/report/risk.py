@@ -121,8 +121,8 @@ def _test(section: Section, results: RiskResults, plots: Path) -> None:
         section.say(
             "A failure is caught if the alarm is on within the "
             f"{dataset.schema.clock.say(dataset.horizon)}",
-            "before it. Recall, precision and costs count such events; "
-            "average precision counts rows.",
+            "before it. Its lead counts from the first alarm within twice that time.",
+            "Recall, precision and costs count such events; average precision counts rows.",
         )
     section.figure(plots / "timeline.png", "Alarms and failures on each test machine")
     section.figure(plots / "test.png", "Confusion matrix, precision-recall and ROC curves")

@@ -42,14 +42,14 @@ def cost_of(missed: Array | int, false_alarms: Array | int, settings: params.Thr
 
 def sweep(timeline: Timeline, risk: Array, settings: params.Threshold) -> pd.DataFrame:
     """One row for each outcome that a threshold can give, set in the middle of its gap."""
-    cuts = timeline.sweep(risk)
-    cuts = cuts[cuts[["caught", "false_alarms"]].diff().ne(0).any(axis=1)]
-    top = cuts.pop("cut").to_numpy()
-    never = {"caught": 0, "missed": len(timeline.event_rows), "false_alarms": 0}
-    curve = pd.concat([pd.DataFrame([never]), cuts], ignore_index=True)
+    sustained = timeline.sustained(risk)
+    cuts = timeline.cuts(sustained)
+    top = cuts[timeline.counts_at(sustained, cuts).diff().ne(0).any(axis=1)]
     high, low = np.r_[1 + 1e-9, top], np.r_[top, 0]
     middle = (high + low) / 2
-    curve.insert(0, "threshold", np.where(middle > low, middle, high))
+    thresholds = np.where(middle > low, middle, high)
+    curve = timeline.counts_at(sustained, thresholds)
+    curve.insert(0, "threshold", thresholds)
     curve["recall"] = curve["caught"] / len(timeline.event_rows)
     curve["precision"] = ratio(curve["caught"], curve["caught"] + curve["false_alarms"], 0)
     curve["cost"] = cost_of(curve["missed"], curve["false_alarms"], settings)

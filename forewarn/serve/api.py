@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from forewarn.read.cells import Cells
+from forewarn.read.cells import Cells, as_text
 from forewarn.read.long_form import is_long, widened
 from forewarn.serve.bundle import Bundle, load_bundle
 from forewarn.serve.drift import RecentDrift
@@ -99,8 +99,5 @@ class Monitor:
 
 
 def _row(values: Mapping[str, Any], source: str, line: int) -> Cells:
-    columns = {
-        str(name): pa.array([None if pd.isna(value) else str(value)], pa.string())
-        for name, value in values.items()
-    }
+    columns = {str(name): pa.array([as_text(value)], pa.string()) for name, value in values.items()}
     return Cells(columns, source, np.array([line]), before=line - 1)

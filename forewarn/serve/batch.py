@@ -4,20 +4,20 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from forewarn.core import limits, parallel
 from forewarn.core.errors import ForewarnError
+from forewarn.data.failure_log import read_log
 from forewarn.history.lives import Repairs
 from forewarn.read.cells import Cells
-from forewarn.read.files import PARQUET, read_cells, read_whole, suffix_of, tables_in
+from forewarn.read.files import PARQUET, read_cells, suffix_of, tables_in
 from forewarn.read.names import fold
 from forewarn.read.pieces import wide_pieces, with_day_order
 from forewarn.read.schema import Readings
 from forewarn.serve.bundle import Bundle
 from forewarn.serve.output import key_columns, require_output_kind, score_columns, write_tables
-from forewarn.serve.repairs import read_repairs
+from forewarn.serve.repairs import is_log, remarks_on, repairs_in
 from forewarn.serve.scorer import Scorer, Scores
 from forewarn.serve.summary import Summary, summarise
 
@@ -119,8 +119,9 @@ def score_file(
     if schema.time and schema.clock.kind == "dates":
         schema = replace(schema, read=with_day_order(path, schema.read, schema.time))
         bundle = replace(bundle, schema=schema)
-    repaired = read_repairs(repairs, bundle) if repairs else {}
-    job = _Job(bundle, path, repaired, new, bool(repairs and _is_log(repairs, bundle)))
+    entries = read_log(repairs, schema) if repairs else None
+    repaired = repairs_in(entries, bundle) if entries else {}
+    job = _Job(bundle, path, repaired, new, bool(entries and is_log(entries, bundle)))
     try:
         if parallel.on_cluster() and (files := job.independent_files()):
             summary = _write(
@@ -130,16 +131,7 @@ def score_file(
             summary = _write(out, job.streamed())
     except _OutOfOrderError:
         summary = _write(out, job.at_once())
-    return summary.lines(bundle, repairs)
-
-
-def _is_log(path: Path, bundle: Bundle) -> bool:
-    """A file like the training log also says which repairs were failures."""
-    log, cells = bundle.log, read_whole(path, bundle.schema.read.model_copy(update={"header": []}))
-    named = [name for name in (log.unit, log.time, log.end, log.kind) if name]
-    return bool(
-        bundle.label.log and log.kind and np.all([bool(cells.find(name)) for name in named])
-    )
+    return [*remarks_on(repaired, bundle), *summary.lines(bundle, repairs)]
 
 
 def _write(out: Path, pieces: Iterable[Scored]) -> Summary:

@@ -4,58 +4,97 @@ from pathlib import Path
 
 import numpy as np
 
+from forewarn.core.arrays import Array
 from forewarn.core.durations import DAY
 from forewarn.core.errors import ForewarnError
-from forewarn.data.failure_log import date_only, match_machines, times_in, with_hours
+from forewarn.data.failure_log import (
+    date_only,
+    failed_in,
+    match_machines,
+    read_log,
+    times_in,
+    usual_downtime,
+    with_hours,
+)
 from forewarn.history.lives import Repairs
 from forewarn.read.cells import Cells, Words
-from forewarn.read.files import read_whole
-from forewarn.read.names import fold
-from forewarn.read.schema import THE_MACHINE
+from forewarn.read.names import listed
+from forewarn.read.schema import THE_MACHINE, Schema
 from forewarn.serve.bundle import Bundle
 
 
 def read_repairs(path: Path, bundle: Bundle) -> Repairs:
-    read = bundle.schema.read.model_copy(update={"header": [], "sheet": None})
-    return repairs_in(read_whole(path, read), bundle)
+    return repairs_in(read_log(path, bundle.schema), bundle)
+
+
+def is_log(cells: Cells, bundle: Bundle) -> bool:
+    """Whether it has the columns of the log that the model was trained on."""
+    log = bundle.log
+    named = filter(None, (log.unit, log.time, log.end, log.kind))
+    return bool(bundle.label.log) and all(cells.find(name) for name in named)
 
 
 def repairs_in(cells: Cells, bundle: Bundle) -> Repairs:
     """From a log like the training one, or from a list of machines and times."""
-    schema, log = bundle.schema, bundle.log
-    if not schema.time:
+    if not bundle.schema.time:
         raise ForewarnError("Repairs need times, but the model's data had none. Start a new file.")
+    logged = is_log(cells, bundle)
+    names, started, ended = (_logged if logged else _listed)(cells, bundle)
+    known = match_machines(names.names, set(bundle.lives.machines))
+    repairs: Repairs = {}
+    for code, name in enumerate(names.names):
+        own, machine = (names.codes == code) & ~np.isnan(started), known.get(name, name)
+        if logged:  # the bundle has the earlier entries, placed with the help of the readings
+            own &= started > max(bundle.lives.repairs.get(machine, [-np.inf]))
+        repairs.setdefault(machine, []).extend(ended[own].tolist())
+    return repairs
 
-    cells = with_hours(cells, log)
+
+def remarks_on(repairs: Repairs, bundle: Bundle) -> list[str]:
+    strangers = [name for name in repairs if name not in bundle.lives]
+    said = f"The repairs name machines that the model does not know: {listed(strangers)}."
+    return [said] if strangers else []
+
+
+def _latest(cells: Cells, column: str, schema: Schema) -> Array:
+    """Given only a day, its end: a baseline from before the repair would hide wear."""
+    return times_in(cells, column, schema) + DAY * date_only(cells, column, schema)
+
+
+def _machines(cells: Cells, column: str | None, schema: Schema) -> Words:
+    if column and (schema.unit or schema.per_file):
+        return Words.of(cells[column])
+    return Words.repeated(THE_MACHINE, len(cells))
+
+
+def _logged(cells: Cells, bundle: Bundle) -> tuple[Words, Array, Array]:
+    schema, log = bundle.schema, bundle.log
+    cells, start = with_hours(cells, log), str(log.time)
+    horizon = schema.clock.span(bundle.label.horizon or 0, "label.horizon")
+    back = _latest(cells, start, schema) + (usual_downtime(log, schema, horizon) or 0)
+    started = np.where(np.isnan(failed_in(cells, log)), np.nan, times_in(cells, start, schema))
+    ended = _latest(cells, log.end, schema) if log.end else back
+    return _machines(cells, log.unit, schema), started, np.where(ended >= started, ended, back)
+
+
+def _listed(cells: Cells, bundle: Bundle) -> tuple[Words, Array, Array]:
+    schema, log = bundle.schema, bundle.log
 
     def column(*names: str | None) -> str | None:
         return next(filter(None, (name and cells.find(name) for name in names)), None)
 
-    unit, start = column(log.unit, schema.unit, "machine"), column(log.time, schema.time, "time")
-    if len(cells.columns) == 2 and not (unit and start):
-        unit, start = cells.columns
-    if not start or (not unit and (schema.unit or schema.per_file)):
+    several = bool(schema.unit or schema.per_file)
+    unit = column(log.unit, schema.unit, "machine")
+    time = column(log.end, log.time, schema.time, "time")
+    if len(cells.columns) == 1 + several and not (time and (unit or not several)):
+        unit, time = next(iter(cells.columns)), list(cells.columns)[-1]
+    if not time or (several and not unit):
         raise ForewarnError(
             f"{cells.source} needs the columns '{schema.unit or 'machine'}' and '{schema.time}'."
         )
-    # Given only a day, the baseline starts after it: readings before the repair would hide wear.
-    started, ended = (
-        times_in(cells, name, schema) + DAY * date_only(cells, name, schema)
-        for name in (start, column(log.end) or start)
-    )
-    times = np.fmax(started, ended)
-    names = Words.of(cells[unit]) if unit else Words.repeated(THE_MACHINE, len(cells))
+    names, times = _machines(cells, unit, schema), _latest(cells, time, schema)
     if (unplaced := np.isnan(times) | (names.codes < 0)).any():
-        raise cells.error(start, unplaced.argmax(), "lacks a time or a machine. Mend the row.")
-    counts = np.ones(len(cells), bool)
-    if kind := column(log.kind):
-        kinds, ignored = Words.of(cells[kind]), set(map(fold, log.ignored))
-        counts = kinds.lookup([fold(word) in ignored for word in kinds.names]) != 1
-    known = match_machines(names.names, set(bundle.lives.machines))
-    repairs: Repairs = {}
-    for code, name in enumerate(names.names):
-        own, machine = counts & (names.codes == code), known.get(name, name)
-        for stored in bundle.lives.repairs.get(machine, []) if bundle.label.log else []:
-            own &= started > stored + DAY * (schema.clock.kind == "dates")  # the bundle has these
-        repairs.setdefault(machine, []).extend(times[own].tolist())
-    return repairs
+        raise cells.error(time, int(unplaced.argmax()), "lacks a time or a machine. Mend the row.")
+    if column(log.kind):
+        return names, np.where(np.isnan(failed_in(cells, log)), np.nan, times), times
+    return names, times, times

@@ -143,7 +143,11 @@ class Scorer:
             self._doubt_quiet("alarm", model.features.reach, stretch, scores, flags)
             if model.without_life:
                 flags[stretch.rows[stretch.in_baseline]] |= Flag.WARM_UP
-                flags[stretch.rows] |= 0 if stretch.has_baseline else Flag.NO_BASELINE
+                flags[stretch.rows[stretch.lacks_baseline]] |= Flag.NO_BASELINE
+        quiet = np.flatnonzero(
+            (scores["alarm"][rows] == 0) & (flags[rows] & Flag.MISSING_READING > 0)
+        )
+        scores["alarm"][rows[quiet[model.hampered(features[quiet], has_baseline[quiet])]]] = np.nan
         if (on := scores["alarm"][rows] == 1).any():
             scores["reason"][rows[on]] = model.reasons(features[on], has_baseline[on])
 
@@ -154,8 +158,8 @@ class Scorer:
         health, inputs = monitor.assess(stretch)
         scores["health"][rows] = health
         flags[rows[gauge.warming_up(stretch)]] |= Flag.WARM_UP
-        if monitor.relative and gauge is monitor.absolute:
-            flags[rows] |= Flag.NO_BASELINE
+        if monitor.relative and stretch.machine not in monitor.own:
+            flags[rows[stretch.lacks_baseline]] |= Flag.NO_BASELINE
         if (
             on := self._alarm("health_alarm", self.bundle.policy, stretch, health - 1, scores)
         ).any():

@@ -12,11 +12,13 @@ import pyarrow as pa
 from forewarn.alarms.events import Counts
 from forewarn.core import limits
 from forewarn.core.arrays import Array
+from forewarn.core.errors import ForewarnError
 from forewarn.data.dataset import ACTIVE, LABEL, LEFT, RUNNING, TIME, UNIT, Dataset
 from forewarn.data.labels import add_outcomes
 from forewarn.data.order import in_order, stacked
 from forewarn.read.cells import Cells
 from forewarn.read.flags import flags
+from forewarn.read.names import listed
 from forewarn.read.numbers import numbers
 from forewarn.read.schema import Readings
 from forewarn.serve.bundle import Bundle
@@ -27,9 +29,15 @@ _SHOWN = 10
 
 
 def urgency(row: dict[str, Any]) -> tuple[float, ...]:
-    return tuple(
-        row.get(name) or 0 for name in ("warning", "alarm", "health_alarm", "risk", "health")
+    """Alarms first, then what could not be judged for want of readings."""
+    alarms, figures = (
+        [row.get(name) or 0 for name in names]
+        for names in (("warning", "alarm", "health_alarm"), ("risk", "health"))
     )
+    blind = all(row.get(name) is None for name in ALARMS) and "not running" not in (
+        row["flags"] or ""
+    )
+    return (*alarms, blind, *figures)
 
 
 def verdict(row: dict[str, Any]) -> str:
@@ -48,6 +56,7 @@ class Summary:
     rows: int = 0
     counts: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)
+    alarmed: Counter[str] = field(default_factory=Counter)  # readings, by machine
     tally: Any = 0
     latest: dict[str, tuple[float, dict[str, Any]]] = field(default_factory=dict)
     outcomes: list[pd.DataFrame] = field(default_factory=list)  # events need whole histories
@@ -56,6 +65,7 @@ class Summary:
         self.rows += other.rows
         self.counts += other.counts
         self.flags += other.flags
+        self.alarmed += other.alarmed
         self.tally = self.tally + other.tally
         self.outcomes = self.outcomes + other.outcomes if self.rows <= limits.ROWS // 4 else []
         for name, (time, row) in other.latest.items():
@@ -72,25 +82,36 @@ class Summary:
             lines.append(
                 f"Flagged: {', '.join(f'{n:,} {name}' for name, n in self.flags.most_common())}."
             )
-        if (counts := self._achieved(bundle, log)) and counts.failures:
+        try:
+            counts = self._achieved(bundle, log)
+        except ForewarnError as error:  # the scores stand without it
+            counts = Counts(0, 0, 0)
+            lines.append(f"Recall and precision are not known: {error}")
+        if counts.failures:
             lines.append(
                 f"Against the labels: recall {counts.recall:.3f}, precision {counts.precision:.3f} "
                 f"({counts.caught} caught, {counts.missed} missed, "
-                f"{counts.false_alarms} false alarms)."
+                f"{counts.false_alarms} false alarms). "
+                "Any rows that it was trained on flatter these."
             )
         drifted = bundle.usual.drifted(self.tally, bundle.schema.sensors)
         lines += [f"Drift in {name}: {how}." for name, how in drifted.items()]
+        absent = zip(bundle.schema.sensors, self.counts["running"] - self.tally[0], strict=True)
+        if missing := [f"{name} ({count:,.0f})" for name, count in absent if count]:
+            lines.append(f"Missing readings: {listed(missing)}.")
         ranked = sorted(self.latest.items(), key=lambda item: urgency(item[1][1]), reverse=True)
         if ranked:
-            lines.append("Look first at:")
+            lines.append(f"Look first at{', by their latest reading' * bundle.schema.series}:")
         for name, (_, row) in ranked[:_SHOWN]:
             figures = [
                 f"{key} {row[key]:.2f}" for key in ("risk", "health") if row.get(key) is not None
             ]
-            lines.append(f"  {'  '.join([name, *figures, verdict(row)])}")
+            earlier = self.alarmed[name] * (not any(row.get(alarm) for alarm in ALARMS))
+            past = f"; an alarm was on at {earlier:,} earlier readings" * bool(earlier)
+            lines.append(f"  {'  '.join([name, *row['when'], *figures, verdict(row)])}{past}")
         return lines
 
-    def _achieved(self, bundle: Bundle, log: Path | None) -> Counts | None:
+    def _achieved(self, bundle: Bundle, log: Path | None) -> Counts:
         if not self.outcomes:
             return Counts(*(self.counts[name] for name in ("caught", "missed", "false")))
         schema, label = bundle.schema, bundle.label
@@ -121,7 +142,18 @@ def summarise(
     for words, count in pd.Series(scores["flags"], dtype=object).value_counts().items():
         summary.flags.update(dict.fromkeys(words.split("; "), count))
     rows, names = _notable(bundle, readings, keys, scores, judged)
-    notable = records({}, {name: own[rows] for name, own in scores.items()})
+    times = [keys[name] for name in keys if name == bundle.schema.time]
+    notable = (
+        record | {"when": [str(own[row]) for own in times if bundle.schema.series]}
+        for row, record in zip(
+            rows, records({}, {name: own[rows] for name, own in scores.items()}), strict=True
+        )
+    )
+    summary.counts["running"] = int(running.sum())
+    any_on = np.any([scores[name] == 1 for name in alarms], axis=0) & bundle.schema.series
+    summary.alarmed.update(
+        pd.Series(readings.unit.take(any_on).categorical()).value_counts().to_dict()
+    )
     summary.latest = dict(zip(names, zip(readings.time[rows], notable, strict=True), strict=True))
     on = scores[alarms[0]] == 1
     if (label := bundle.schema.labels(cells)) is not None:
@@ -137,10 +169,12 @@ def summarise(
 def _notable(
     bundle: Bundle, readings: Readings, keys: dict[str, pa.Array], scores: Scores, judged: Array
 ) -> tuple[Array, list[str]]:
-    """Each machine's latest judged row or, among snapshots, the most alarming rows."""
+    """Each machine's latest row in service or, among snapshots, the most alarming rows."""
     if bundle.schema.series:
         rows = np.flatnonzero(readings.unit.codes >= 0)
-        rows = rows[np.lexsort((readings.time[rows], judged[rows], readings.unit.codes[rows]))]
+        blind = np.isnan(readings.values).any(axis=1) & (readings.running != 0)
+        telling = judged | (blind & ~np.isnan(readings.time))
+        rows = rows[np.lexsort((readings.time[rows], telling[rows], readings.unit.codes[rows]))]
         rows = rows[np.diff(readings.unit.codes[rows], append=-1) != 0]
         return rows, [readings.unit.names[code] for code in readings.unit.codes[rows]]
     rows = np.argsort(-scores.get("risk", scores.get("health")), kind="stable")[:_SHOWN]  # type: ignore[operator]

@@ -8,6 +8,7 @@ from pathlib import Path
 class Hints:
     data: Path | None = None
     test: Path | None = None
+    test_remaining: Path | None = None
     target: str | None = None
     failure: str | None = None
     unit: str | None = None

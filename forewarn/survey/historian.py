@@ -13,7 +13,7 @@ from forewarn.core.params import Read
 from forewarn.read.cells import Cells
 from forewarn.read.files import read_cells
 from forewarn.read.long_form import CARRIED_STEPS, entries_of, gathered, on_grid, split_tag
-from forewarn.read.names import find
+from forewarn.read.names import find, words_in
 from forewarn.read.pieces import with_day_order
 from forewarn.read.schema import Schema
 from forewarn.survey.columns import Column, vocabulary
@@ -21,6 +21,8 @@ from forewarn.survey.hints import Hints
 
 _TAGS = vocabulary("tag tagname sensor signal variable parameter point channel metric messstelle")
 _VALUES = vocabulary("value val reading measurement wert messwert valor valeur")
+_QUALITY = vocabulary("quality qual status flag qualität")
+_GOOD = vocabulary("good ok gut")
 _MOST_COLUMNS = 8
 _STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 20, 30] + [60 * n for n in (1, 2, 3, 5, 10, 15, 20, 30)]
 _STEPS += [3_600 * n for n in (1, 2, 3, 4, 6, 8, 12, 24, 168)]
@@ -38,6 +40,10 @@ def long_form(
     )
     unit = hints.unit and find(hints.unit, names)
     others = [column for column in columns if column.name not in (time, unit)]
+    quality = next(
+        (own for own in others if own.is_named(_QUALITY) and 0 < own.distinct < 30), None
+    )
+    others = [column for column in others if column is not quality]
     worded = [own for own in others if not (own.is_numeric or own.is_dates or own.is_time_of_day)]
     numeric = [own for own in others if own.is_numeric]
     tag = next((own for own in worded if own.is_named(_TAGS)), None)
@@ -57,6 +63,7 @@ def long_form(
             "value": value.name,
             "tag_separator": separator,
             "time_of_day": hour,
+            **({"quality": quality.name, "good": _good_codes(quality)} if quality else {}),
         }
     )
     unit = unit or ("machine" if separator else None)
@@ -67,6 +74,12 @@ def long_form(
     entries = gathered(pieces, str(path), Counter())
     schema = replace(schema, read=read.model_copy(update=_grid(entries, dated)))
     return on_grid(entries, schema, str(path), columns[0].cells.decimal), schema
+
+
+def _good_codes(column: Column) -> list[str]:
+    """The usual code, and any other that calls itself good."""
+    counts = pd.Series(column.words.categorical()).value_counts()
+    return [code for at, code in enumerate(counts.index) if not at or words_in(code) & _GOOD]
 
 
 def _separator(path: Path, read: Read, column: str) -> str | None:

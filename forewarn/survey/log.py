@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from forewarn.core.errors import ForewarnError
-from forewarn.data.failure_log import match_machines, times_in
-from forewarn.read.files import read_whole
+from forewarn.data.failure_log import match_machines, read_log, times_in
 from forewarn.read.flags import FAILED
 from forewarn.read.names import find, fold, listed, words_in
 from forewarn.read.schema import Schema
@@ -40,8 +39,7 @@ def kind_of(word: str) -> str | None:
 
 def survey_log(path: Path, schema: Schema, machines: list[str]) -> dict[str, Any]:
     """The log section of the params."""
-    read = schema.read.model_copy(update={"header": [], "sheet": None})
-    cells = read_whole(path, read)
+    cells, read = read_log(path, schema), schema.read
     if not len(cells):
         raise ForewarnError(f"{path} has no entries. Leave out --failures until it has.")
     free = [Column(cells, name, read) for name in cells.columns]

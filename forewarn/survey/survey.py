@@ -14,14 +14,14 @@ from forewarn.core.params_file import parse_params
 from forewarn.data.dataset import ACTIVE, LABEL, RUNNING, UNIT, Dataset, count_failures
 from forewarn.data.ingest import ingest
 from forewarn.data.leaks import find_leaks
-from forewarn.data.splitting import LEAST_TRAINING_FAILURES
+from forewarn.data.splitting import LEAST_ROWS, LEAST_TRAINING_FAILURES
 from forewarn.read.cells import Cells
 from forewarn.read.files import joined, read_cells, tables_in
 from forewarn.read.names import listed, require
 from forewarn.survey.columns import Column
 from forewarn.survey.hints import Hints
 from forewarn.survey.historian import long_form
-from forewarn.survey.log import survey_log
+from forewarn.survey.log import kind_of, survey_log
 from forewarn.survey.roles import RoleFinder, Roles
 
 _SAMPLED_ROWS = 300_000
@@ -54,14 +54,21 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
     roles.label |= {
         "log": hints.failures and str(hints.failures),
         "run_to_failure": hints.run_to_failure,
+        "test_remaining": hints.test_remaining and str(hints.test_remaining),
         "horizon": horizon,
     }
     params = parse_params(tree, "The options")
     table, dataset, intake = ingest(params.data, params.label, params.read, params.log)
+    if len(table) < LEAST_ROWS:
+        raise ForewarnError(
+            f"{hints.data} has {len(table)} rows, and {LEAST_ROWS} are the least. "
+            "Give the readings."
+        )
     _leave_out_unfit(table, dataset, roles, params.forecast.signal)
     data["startup"] = _startup(table, data["sensors"]) if params.data.running else 0
     data |= {"path": places[hints.data], "test": hints.test and places[hints.test]}
     roles.label["log"] = hints.failures and places[hints.failures]
+    roles.label["test_remaining"] = hints.test_remaining and places[hints.test_remaining]
     tree["report"] = {"title": f"Predictive maintenance: {Path(data['path']).name}"}
     params = parse_params(tree, "The options")
     left_out = "; ".join(
@@ -197,12 +204,20 @@ def _account(
         lines.append(
             f"Long form, on a grid of {read.step}, values valid for {read.max_carry}{held}."
         )
+    if read.quality:
+        lines.append(f"A value is missing unless its '{read.quality}' is {listed(read.good)}.")
     if data.running:
-        lines.append(f"Running while {data.running}, from {data.startup} readings after each stop.")
+        starting = f", except {data.startup} readings after each stop" * bool(data.startup)
+        lines.append(f"A machine counts as running while {data.running}{starting}.")
     if params.label.log:
         kinds = {"failures": log.failures, "planned work": log.repairs, "ignored": log.ignored}
         said = "; ".join(f"{name}: {listed(words)}" for name, words in kinds.items() if words)
         lines.append(f"The log's time is '{log.time}'. Its entries: {said or 'all are failures'}.")
+        if guessed := [word for word in log.failures if kind_of(word) is None]:
+            lines.append(
+                f"CHECK: {listed(guessed)} may not be failures. If not, move them from "
+                "log.failures to log.repairs or log.ignored in params.yaml."
+            )
     if unmatched:
         lines.append(f"The log names machines that the data lacks: {listed(unmatched)}.")
     failures = count_failures(table, dataset)

@@ -67,6 +67,8 @@ read:
   timezone: UTC
   tag: null
   value: null
+  quality: null
+  good: []
   tag_separator: null
   step: null
   max_carry: null

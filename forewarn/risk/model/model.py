@@ -65,6 +65,13 @@ class RiskModel:
         risk[blind] = excess[blind] = np.nan
         return risk, excess
 
+    def hampered(self, features: Array, has_baseline: Array) -> Array:
+        """Rows that lack readings on which a third of the model rests, so quiet proves nothing."""
+        lost = np.zeros(len(features))
+        for variant, rows in self.variants(has_baseline):
+            lost[rows] = np.isnan(features[rows]) @ variant.importance
+        return lost > 1 / 3
+
     @cached_property
     def _sources(self) -> dict[str, Array]:
         """By reading, the features that describe it; the reading itself comes first."""
