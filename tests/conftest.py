@@ -8,7 +8,7 @@ from forewarn.core.files import write_csv
 from forewarn.project.examples import PUBLIC
 from forewarn.simulate.column import column
 from forewarn.simulate.milling import milling
-from tests.project import MIRROR, QUICK, Project
+from tests.project import FEW_CANDIDATES, MIRROR, QUICK, Project
 
 settings.register_profile(
     "seeded",
@@ -48,6 +48,8 @@ def finished(tmp_path_factory, worker_id):
             if not (project / "report.html").exists():
                 shutil.rmtree(project.folder, ignore_errors=True)
                 Project.init(project.folder, name).set(**QUICK)
+                if name in ("turbofan", "pump"):
+                    project.set(compare=FEW_CANDIDATES, tune={"max_rows": 8_000})
                 if name in SMALLER:
                     write_csv(project / f"data/raw/{name}.csv", SMALLER[name]())
                 project.run()

@@ -32,6 +32,7 @@ _GIT_IDENTITY = {
     "GIT_CONFIG_KEY_1": "user.email",
     "GIT_CONFIG_VALUE_1": "forewarn@localhost",
 }
+FEW_CANDIDATES = {"candidates": ["logistic", "forest", "xgboost"]}
 QUICK = {
     "compare": {"forest_trees": 20, "boosting_rounds": 40, "max_rows": 3_000},
     "tune": {"forest_trials": 0, "xgboost_trials": 2, "max_rows": 20_000},

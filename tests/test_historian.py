@@ -79,9 +79,9 @@ def test_the_grid_uses_only_the_past_and_carries_a_value_only_so_far(tmp_path):
 
 
 def test_a_value_of_bad_quality_is_a_missing_reading(project_of):
-    table = twins(2, 100)[0].melt(["Pump", "Time"], var_name="Tag", value_name="Value").dropna()
+    table = twins(2)[0].melt(["Pump", "Time"], var_name="Tag", value_name="Value").dropna()
     bad = (table["Tag"] == "VIB.PV") & (table.index % 10 == 5)
     table = table.assign(Value=table["Value"].mask(bad, 0), Quality=np.where(bad, "Bad", "Good"))
     project = project_of(table).run("ingest")
     assert project.table["VIB.PV"].min() > 0
-    assert project.table["VIB.PV"].isna().sum() == bad.sum() == 20
+    assert project.table["VIB.PV"].isna().sum() == bad.sum() == 400

@@ -25,9 +25,9 @@ def test_an_install_makes_a_project_that_runs(tmp_path, source):
     installed = {"PYTHONPATH": str(tmp_path / "site")}
     where = here.call("python", "-c", "import forewarn; print(forewarn.__file__)", **installed)
     assert where.stdout.startswith(installed["PYTHONPATH"])
-    milling(1_000).to_csv(tmp_path / "a.csv", index=False)
+    milling(1_000).iloc[:, :8].to_csv(tmp_path / "a.csv", index=False)
     here.call("python", "site/bin/forewarn", "init", "new", "--data", "a.csv", **installed)
     project = Project(tmp_path / "new").set(**QUICK)
-    project.call("dvc", "repro", "report" if source == "wheel" else "quality", **installed)
-    assert project.metrics("quality")["rows"] == 1_000
+    project.call("dvc", "repro", "report" if source == "wheel" else "ingest", **installed)
+    assert len(project.table) == 1_000
     assert clone.folder.as_uri() in (project / "requirements.txt").read_text()

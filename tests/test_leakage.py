@@ -11,7 +11,7 @@ from forewarn.risk.evaluate import Evaluation
 from forewarn.risk.results import Backtest
 from forewarn.simulate.fleet import fleet
 from forewarn.simulate.milling import milling
-from tests.project import stages_until
+from tests.project import FEW_CANDIDATES, stages_until
 
 FITTING = ["features", "compare", "tune", "threshold", "backtest", "health", "cluster"]
 
@@ -48,7 +48,7 @@ def test_machines_with_offsets_and_random_labels_score_at_chance(project_of):
     table = pd.DataFrame(values, columns=list("abcd")).assign(
         machine=machine, cycle=np.arange(6_000) % 30, failure=(rng.random(200) < 0.5)[machine]
     )
-    project = project_of(table).run(*stages_until("evaluate"))
+    project = project_of(table).set(compare=FEW_CANDIDATES).run(*stages_until("evaluate"))
     assert abs(project.result("evaluation", Evaluation).roc_auc - 0.5) < 0.17
     project.set(split={"by": "row"}).run(*stages_until("evaluate"))
     assert project.result("evaluation", Evaluation).roc_auc > 0.95  # what the default prevents

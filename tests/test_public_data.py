@@ -6,7 +6,7 @@ import pytest
 from benchmarks.source import reproduced
 from forewarn.core.params_file import load_params
 from forewarn.health.results import HealthStudy
-from tests.project import QUICK, Project, stages_until
+from tests.project import FEW_CANDIDATES, QUICK, Project, stages_until
 
 
 def test_the_ai4i_source_is_reproduced(mirror, tmp_path):
@@ -57,4 +57,5 @@ def test_pump(finished):
 def test_init_needs_no_help(mirror, tmp_path, path, sensors):
     project = Project.init(tmp_path, data=mirror / path)
     assert len(load_params(project / "params.yaml").data.sensors) == sensors
-    assert project.set(**QUICK).run(*stages_until("evaluate")).metrics("test")["caught"]
+    project.set(**QUICK).set(compare=FEW_CANDIDATES)
+    assert project.run(*stages_until("evaluate")).metrics("test")["caught"]

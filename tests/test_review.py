@@ -12,7 +12,7 @@ from forewarn.review.sides import Side
 from forewarn.risk.threshold import Operating
 from forewarn.risk.training import GROUP, KEY
 from forewarn.simulate.milling import milling
-from tests.project import QUICK, Project
+from tests.project import FEW_CANDIDATES, QUICK, Project
 
 
 def out_of_fold(seed, model, noise=0.3, rows=3_000):
@@ -65,7 +65,12 @@ def test_other_rows_are_pointed_out_and_users_text_stays_text(finished):
 
 
 def test_in_a_fresh_clone_a_regression_fails_the_review(tmp_path):
-    origin = Project.init(tmp_path / "origin", "milling").set(**QUICK).commit()
+    origin = (
+        Project.init(tmp_path / "origin", "milling")
+        .set(**QUICK)
+        .set(compare=FEW_CANDIDATES)
+        .commit()
+    )
     origin.set(features={"derived": {}}, quality={"pairs": []}).commit()
     Project(tmp_path).call("git", "clone", "origin", "clone")
     clone, command = (

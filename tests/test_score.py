@@ -161,7 +161,7 @@ def test_a_machine_whose_sensors_went_blank_is_not_summed_up_as_healthy(score, p
 
 
 def test_a_reading_dated_far_ahead_does_not_blind_the_monitor(finished, pumps):
-    model, table = finished("fleet").model, pumps[0][:80]
+    model, table = finished("fleet").model, later_life(pumps, 80)
     readings, monitor = table.to_dict("records"), model.monitor()
     readings.insert(65, readings[65] | {"Time": "2036-01-01"})
     answers = [monitor.step(reading)["risk"] for reading in readings]
