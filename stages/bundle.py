@@ -13,10 +13,8 @@ from forewarn.serve.pack import pack
 
 
 def main(params: Params) -> None:
-    dataset, split = (
-        archive.load("data/dataset.zip", Dataset),
-        archive.load("data/split.zip", Split),
-    )
+    dataset = archive.load("data/dataset.zip", Dataset)
+    split = archive.load("data/split.zip", Split)
     table = pd.read_parquet("data/readings.parquet")
     parts = (
         archive.load_or_reason("data/risk_model.zip", RiskModel),

@@ -15,10 +15,8 @@ from forewarn.structure.study import one_per_group, study_structure
 
 
 def main(params: Params) -> None:
-    dataset, split = (
-        archive.load("data/dataset.zip", Dataset),
-        archive.load("data/split.zip", Split),
-    )
+    dataset = archive.load("data/dataset.zip", Dataset)
+    split = archive.load("data/split.zip", Split)
     table = pd.read_parquet("data/readings.parquet")[split.train]
     modes, sensors = study_structure(table, dataset, params.cluster)
     training, reduced = archive.load_if_made("data/training.zip", Training), pd.DataFrame()

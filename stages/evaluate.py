@@ -13,10 +13,8 @@ from forewarn.risk.model.model import RiskModel
 
 def main(params: Params) -> None:
     model = archive.load("data/risk_model.zip", RiskModel)
-    dataset, split = (
-        archive.load("data/dataset.zip", Dataset),
-        archive.load("data/split.zip", Split),
-    )
+    dataset = archive.load("data/dataset.zip", Dataset)
+    split = archive.load("data/split.zip", Split)
     table = pd.read_parquet("data/readings.parquet")
     test = score_held_out(table, dataset, split, model, dataset.baseline_readings(params.history))
     evaluation = evaluate(test, dataset, params.threshold, params.evaluate)

@@ -18,10 +18,8 @@ from forewarn.risk.threshold import Operating
 
 def main(params: Params) -> None:
     model = archive.load("data/risk_model.zip", RiskModel)
-    dataset, split = (
-        archive.load("data/dataset.zip", Dataset),
-        archive.load("data/split.zip", Split),
-    )
+    dataset = archive.load("data/dataset.zip", Dataset)
+    split = archive.load("data/split.zip", Split)
     table = pd.read_parquet("data/readings.parquet")
     test = score_held_out(table, dataset, split, model, dataset.baseline_readings(params.history))
     explanation = explain(test, dataset, model, params.explain)

@@ -12,10 +12,8 @@ from forewarn.risk.training import prepare, save_matrix
 
 
 def main(params: Params) -> None:
-    dataset, split = (
-        archive.load("data/dataset.zip", Dataset),
-        archive.load("data/split.zip", Split),
-    )
+    dataset = archive.load("data/dataset.zip", Dataset)
+    split = archive.load("data/split.zip", Split)
     table = pd.read_parquet("data/readings.parquet")
     training, matrix = prepare(table, dataset, split, params.features.derived, params.history)
     save_matrix(Path("data/features.npy"), matrix)

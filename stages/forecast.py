@@ -15,10 +15,8 @@ def main(params: Params) -> None:
     from forewarn.data.split import Split
     from forewarn.forecast.study import study_forecast
 
-    dataset, split = (
-        archive.load("data/dataset.zip", Dataset),
-        archive.load("data/split.zip", Split),
-    )
+    dataset = archive.load("data/dataset.zip", Dataset)
+    split = archive.load("data/split.zip", Split)
     table = pd.read_parquet("data/readings.parquet")
     forecaster, study = study_forecast(table, dataset, split, params.forecast, params.alarm)
     archive.save("data/forecaster.zip", forecaster)

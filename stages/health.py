@@ -10,10 +10,8 @@ from forewarn.health.study import study_health
 
 
 def main(params: Params) -> None:
-    dataset, split = (
-        archive.load("data/dataset.zip", Dataset),
-        archive.load("data/split.zip", Split),
-    )
+    dataset = archive.load("data/dataset.zip", Dataset)
+    split = archive.load("data/split.zip", Split)
     table = pd.read_parquet("data/readings.parquet")
     monitor, study = study_health(
         table, dataset, split, params.health, params.history, params.alarm

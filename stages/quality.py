@@ -16,10 +16,8 @@ from forewarn.read.derived import Derived
 
 
 def main(params: Params) -> None:
-    table, dataset = (
-        pd.read_parquet("data/readings.parquet"),
-        archive.load("data/dataset.zip", Dataset),
-    )
+    table = pd.read_parquet("data/readings.parquet")
+    dataset = archive.load("data/dataset.zip", Dataset)
     derived = Derived(dataset.schema.sensors, params.features.derived)
     findings = check(
         Subject(table, dataset, archive.load("data/intake.zip", Intake), params.quality)

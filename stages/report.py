@@ -27,10 +27,8 @@ from forewarn.structure.results import Structure
 
 
 def main(params: Params) -> None:
-    dataset, split = (
-        archive.load("data/dataset.zip", Dataset),
-        archive.load("data/split.zip", Split),
-    )
+    dataset = archive.load("data/dataset.zip", Dataset)
+    split = archive.load("data/split.zip", Split)
     plots, clock, sections, skipped = Path("plots"), dataset.schema.clock, [], {}
 
     if isinstance(evaluation := archive.load_or_reason("data/evaluation.zip", Evaluation), str):

@@ -9,10 +9,8 @@ from forewarn.data.splitting import make_split
 
 
 def main(params: Params) -> None:
-    table, dataset = (
-        pd.read_parquet("data/readings.parquet"),
-        archive.load("data/dataset.zip", Dataset),
-    )
+    table = pd.read_parquet("data/readings.parquet")
+    dataset = archive.load("data/dataset.zip", Dataset)
     window = max(
         dataset.schema.clock.readings(params.history.window, "history.window"),
         dataset.schema.clock.readings(params.history.smoothing, "history.smoothing"),

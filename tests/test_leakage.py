@@ -19,10 +19,8 @@ FITTING = ["features", "compare", "tune", "threshold", "backtest", "health", "cl
 def test_changing_the_test_rows_changes_no_model_and_no_threshold(copy_of):
     project = copy_of("milling")
     names = ["risk_model", "operating", "backtest", "health_monitor", "structure"]
-    before, scored = (
-        [(project / f"data/{n}.zip").read_bytes() for n in names],
-        project.metrics("test"),
-    )
+    before = [(project / f"data/{n}.zip").read_bytes() for n in names]
+    scored = project.metrics("test")
     table, test = project.table, project.result("split", Split).test
     table.loc[test, LABEL] = 1 - table[LABEL]
     table.loc[test, "Torque [Nm]"] *= 2

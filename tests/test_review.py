@@ -73,10 +73,8 @@ def test_in_a_fresh_clone_a_regression_fails_the_review(tmp_path):
     )
     origin.set(features={"derived": {}}, quality={"pairs": []}).commit()
     Project(tmp_path).call("git", "clone", "origin", "clone")
-    clone, command = (
-        Project(tmp_path / "clone"),
-        ["forewarn", "review", "HEAD~1", "--fail-on-worse"],
-    )
+    clone = Project(tmp_path / "clone")
+    command = ["forewarn", "review", "HEAD~1", "--fail-on-worse"]
     assert "Run `dvc pull`, or copy it there" in clone.call(*command, check=False).stderr
     (clone / "data/raw").mkdir()
     milling().to_csv(clone / "data/raw/milling.csv", index=False)

@@ -61,11 +61,9 @@ def add_outcomes(
         failed = table[LABEL].to_numpy()
         work = {name: _marked_failures(time[run], failed[run]) for name, run in machines.items()}
         unknown = np.isnan(failed)
-    life, event, left = (
-        np.zeros(len(table), np.int32),
-        np.zeros(len(table), np.int32),
-        np.zeros(len(table)),
-    )
+    life = np.zeros(len(table), np.int32)
+    event = np.zeros(len(table), np.int32)
+    left = np.zeros(len(table))
     first_life = 0
     for name, run in machines.items():
         entries = work.get(name, [])

@@ -62,10 +62,8 @@ def _find_states(
     kept = described[(slope > 0) & (median > floor) & (median < record.signal.limit)]
     if len(kept) < max(_LEAST_WINDOWS, settings.states or 0):
         return States(), pd.DataFrame(), kept[:0]
-    scale, counts = (
-        mean_and_scale(kept)[1],
-        np.arange(1, max(_MOST_STATES, settings.states or 0) + 1),
-    )
+    scale = mean_and_scale(kept)[1]
+    counts = np.arange(1, max(_MOST_STATES, settings.states or 0) + 1)
     fits = list(parallel.each(_k_means, counts.tolist(), kept / scale, "k-means"))
     inertia = np.array([own.inertia_ for own in fits])
     # On a log scale, or a few wild windows would end the search at two states.

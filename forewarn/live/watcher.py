@@ -83,10 +83,8 @@ class Watcher:
 
     def _is_replay(self, cells: Cells) -> bool:
         first, self._opening = [column[0].as_py() for column in cells.columns.values()], False
-        earlier, self.state.first_reading = (
-            self.state.first_reading,
-            self.state.first_reading or first,
-        )
+        earlier = self.state.first_reading
+        self.state.first_reading = self.state.first_reading or first
         return first == earlier
 
     def finish(self) -> list[Answer]:

@@ -49,10 +49,8 @@ def create_project(folder: Path, example: str | None, hints: Hints) -> list[str]
             found = survey(
                 hints, {source: (RAW / place).as_posix() for source, place in places.items()}
             )
-            said, files["params.yaml"] = (
-                found.lines,
-                render_params(found.params, HEADING, found.notes),
-            )
+            said = found.lines
+            files["params.yaml"] = render_params(found.params, HEADING, found.notes)
             data = {
                 place / file.relative_to(source): file
                 for source, place in places.items()

@@ -108,9 +108,7 @@ def on_grid(
         if read.max_carry
         else CARRIED_STEPS * step
     )
-    entries = entries.sort_values(
-        ["time", "value"], kind="stable"
-    )  # ties must not go by file order
+    entries = entries.sort_values(["time", "value"], kind="stable")  # ties ignore file order
     logged = [str(tag) for tag in entries["tag"].unique()]
     tags = [*logged, *(name for name in schema.inputs if find(name, logged) is None)]
     held = {find(name, tags) for name in read.on_change}

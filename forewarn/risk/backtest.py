@@ -51,10 +51,8 @@ def _chronological(
     gap = (
         (dataset.horizon or 0) + training.features.reach * schema.clock.step if schema.series else 0
     )
-    early, late = (
-        np.flatnonzero(time < cut - gap),
-        np.flatnonzero((time >= cut) & ~np.isnan(selection.risks[0])),
-    )
+    early = np.flatnonzero(time < cut - gap)
+    late = np.flatnonzero((time >= cut) & ~np.isnan(selection.risks[0]))
     if any(len(np.unique(whole.label[rows])) < 2 for rows in (early, late)):
         return pd.DataFrame()
     scores = {

@@ -86,11 +86,9 @@ def set_alarm(
 ) -> tuple[RiskModel, Operating]:
     dataset, model = training.dataset, selection.model
     scored = ~np.isnan(selection.risks[0])
-    rows, risk, unseen = (
-        training.rows[scored],
-        selection.risks[0][scored],
-        selection.unseen_risk[scored],
-    )
+    rows = training.rows[scored]
+    risk = selection.risks[0][scored]
+    unseen = selection.unseen_risk[scored]
     timeline = dataset.timeline(rows, Policy.of(alarm, dataset.schema, dataset.horizon))
     curves = [sweep(timeline, own[scored], settings) for own in selection.risks]
     curve, threshold = curves[0], choose_threshold(curves[0], settings)

@@ -168,10 +168,8 @@ class Scorer:
 
     def _forecast(self, forecaster: Forecaster, stretch: Stretch, scores: Scores) -> None:
         excess, cause = np.full(len(stretch.rows), np.nan), np.zeros(len(stretch.rows), int)
-        values, new = (
-            forecaster.signal.turned(stretch.values),
-            np.arange(stretch.past, len(stretch.times)),
-        )
+        values = forecaster.signal.turned(stretch.values)
+        new = np.arange(stretch.past, len(stretch.times))
         for outlook in forecaster.outlooks(stretch.times, values, new):
             at, causes = outlook.rows - stretch.past, forecaster.causes(outlook)
             excess[at] = causes.any(axis=1) - 0.5

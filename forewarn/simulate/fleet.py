@@ -25,10 +25,8 @@ def _lives(rng: np.random.Generator, hours: int) -> tuple[Array, Array, list[tup
     """Bearing and seal wear, whether the pump is in service, and the work done on it."""
     wear, in_service, work, born = np.zeros((hours, 2)), np.ones(hours, bool), [], 0
     while (end := born + 250 + int(700 * rng.weibull(2.5))) < hours - 40:
-        cause, back = (
-            str(rng.choice(list(_ENDS), p=list(_ENDS.values()))),
-            end + int(rng.integers(8, 30)),
-        )
+        cause = str(rng.choice(list(_ENDS), p=list(_ENDS.values())))
+        back = end + int(rng.integers(8, 30))
         if cause in ("bearing", "seal"):
             growth = np.exp((np.arange(born, end) - end) / rng.uniform(25, 50))
             wear[born:end, int(cause == "seal")] = rng.uniform(0.9, 1.3) * growth

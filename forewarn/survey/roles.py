@@ -110,10 +110,8 @@ class RoleFinder:
         if column.distinct == 2 and (word is None or (column.is_numeric and not column.is_flag)):
             counts = pd.Series(column.words.categorical()).value_counts()
             rarer = next(str(own) for own in counts.index[::-1] if fold(own) not in BLANK)
-            word, how = (
-                hints.failure or rarer,
-                "" if hints.failure else " (the rarer word; see --failure)",
-            )
+            word = hints.failure or rarer
+            how = "" if hints.failure else " (the rarer word; see --failure)"
         label["failure"] = word if column.distinct == 2 or hints.failure else None
         meaning = f": '{word}' is a failure{how}" if word else ""
         label["column"] = self._take(column, f"label{meaning}")

@@ -18,10 +18,8 @@ def calibrate(scores: Array, label: Array) -> Calibration:
     # Half a failure and half a healthy row keep a small step from claiming certainty.
     smoothed = isotonic_regression((failed + 0.5) / (rows + 1), weights=rows)
     starts = smoothed.blocks[:-1]
-    centres, rates = (
-        np.add.reduceat(total, starts) / np.add.reduceat(rows, starts),
-        smoothed.x[starts],
-    )
+    centres = np.add.reduceat(total, starts) / np.add.reduceat(rows, starts)
+    rates = smoothed.x[starts]
     inner = (centres > 0) & (centres < 1)
     lowest = rates[0] if centres[0] <= 0 else rates[0] / 2
     highest = rates[-1] if centres[-1] >= 1 or rates[-1] < 0.5 else (1 + rates[-1]) / 2

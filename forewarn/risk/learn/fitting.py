@@ -153,10 +153,8 @@ class _Rules(Fitted):
         return RuleList(rules, replace(rest, encoding=encoding))
 
     def _on_features(self, condition: Condition) -> Condition:
-        column, level = (
-            int(self.encoding.columns[condition.column]),
-            self.encoding.levels[condition.column],
-        )
+        column = int(self.encoding.columns[condition.column])
+        level = self.encoding.levels[condition.column]
         if level < 0:
             return replace(condition, column=column)
         return Condition(column, "=" if condition.test.startswith(">") else "is not", float(level))

@@ -132,9 +132,8 @@ class Search:
         cells = self.cells[Rule(box).holds(self.inputs)].ravel()
         counts = np.bincount(cells, minlength=2 * columns * (_BINS + 2)).reshape(columns, -1, 2)
         below = counts[:, :-1].cumsum(axis=1)
-        sides = np.stack(
-            [below[:, :-1], below[:, -1:] - below[:, :-1]]
-        )  # side, column, edge, class
+        # By side, column, edge and class.
+        sides = np.stack([below[:, :-1], below[:, -1:] - below[:, :-1]])
         by_score = []
         for score in (self.likely, self.frequent, self.certain):
             gains = score(sides[..., 1], sides[..., 0]) - self.costs[:, None] - self._cost(box)

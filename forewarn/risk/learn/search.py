@@ -139,9 +139,8 @@ def _boosted_scores(problem: Problem, task: tuple[Settings, int]) -> list[Array]
 def search_xgboost(problem: Problem, count: int) -> tuple[Trial, Record]:
     """Successive halving over folds: all get the first, the best quarter the second, and so on."""
     configurations = _configurations(XGBOOST_SPACE, count, problem.settings.seed)
-    scores: list[list[list[Array]]] = [
-        [] for _ in configurations
-    ]  # by configuration, fold and size
+    # Both by configuration, fold and size.
+    scores: list[list[list[Array]]] = [[] for _ in configurations]
     precisions: list[list[list[float]]] = [[] for _ in configurations]
     alive = list(range(len(configurations)))
     for folds in ([0], [1], range(2, len(problem.folds))):
