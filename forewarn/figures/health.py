@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.patches import Patch
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import FixedLocator, NullFormatter
 
 from forewarn.data.dataset import Dataset
 from forewarn.figures.style import BLUE, GREEN, INK, ORANGE, RED, figure, legend_below, short
@@ -13,6 +13,7 @@ from forewarn.health.monitor import RATES
 from forewarn.health.results import HealthStudy, Picture
 
 _REGIONS = ["#C9CDD2", "#DDE0E4", "#EFF1F3"]
+_STRETCHED_TICKS = [0, *(sign * size for size in (5, 20, 50, 200, 1_000) for sign in (1, -1))]
 _BAND_COLOURS = {1: [BLUE], 2: [RED, BLUE], 4: [RED, ORANGE, GREEN, BLUE]}
 
 
@@ -42,6 +43,7 @@ def _draw_components(picture: Picture, bands: list[str], path: Path) -> None:
                 colors=INK,
                 linestyles="--",
                 linewidths=0.9,
+                zorder=3,
             )
             points = picture.points[picture.points["test"] == is_test]
             for band, colour in reversed(list(enumerate(_BAND_COLOURS[len(bands)]))):
@@ -61,6 +63,12 @@ def _draw_components(picture: Picture, bands: list[str], path: Path) -> None:
                     label="failure",
                 )
             axes.plot([], [], "--", color=INK, lw=0.9, label="T² 1% limit")
+            if np.ptp(picture.x) > 6 * picture.reach:
+                for scale, axis in [(axes.set_xscale, axes.xaxis), (axes.set_yscale, axes.yaxis)]:
+                    scale("asinh", linear_width=picture.reach / 2)
+                    axis.set_major_locator(FixedLocator(_STRETCHED_TICKS))
+                    axis.set_major_formatter("{x:g}")
+                    axis.minorticks_off()
             axes.set(
                 title="Test" if is_test else "Training",
                 xlabel="first component",

@@ -30,7 +30,9 @@ def picture(
     components = normal.components(inputs)
     reach = np.sqrt(normal.variances * limits[1][len(RATES) - 1])
     low, high = np.quantile(components, [0.002, 0.998], axis=0)
-    x, y = np.linspace(np.minimum(low, -reach) * 1.15, np.maximum(high, reach) * 1.15, _GRID).T
+    # The grid is finest around the limits, which worn machines can leave far behind.
+    ends = np.arcsinh(1.15 * np.array([np.minimum(low, -reach), np.maximum(high, reach)]) / reach)
+    x, y = (reach * np.sinh(np.linspace(ends[0], ends[1], _GRID))).T
     grid = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
     assert normal.mixture
     return Picture(
@@ -38,6 +40,7 @@ def picture(
         points.assign(x=components[:, 0], y=components[:, 1]),
         x,
         y,
+        float(reach.max()),
         normal.mixture.surprise(grid).reshape(_GRID, _GRID),
         normal.hotelling(grid).reshape(_GRID, _GRID),
         *(own[: len(RATES)] for own in limits),

@@ -14,6 +14,7 @@ class Picture:
     points: Table  # set, band, failure, x, y
     x: Array
     y: Array
+    reach: float  # of the widest limit
     surprise: Array  # the mixture's, over the grid of x and y
     hotelling: Array
     surprise_limits: list[float]

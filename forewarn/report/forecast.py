@@ -23,8 +23,8 @@ def forecast_section(study: ForecastStudy, clock: Clock, plots: Path) -> Section
     section = Section("Early warning")
     if upsets:
         section.conclusion = (
-            f"In {watched} that it had not seen, {study.signal} passed {study.limit:g} "
-            f"{plural(upsets, 'time')}. It warned of {metrics['caught']:.0f}, with {false}."
+            f"In {watched} that it had not seen, {study.signal} passed {study.limit:g} on "
+            f"{plural(upsets, 'occasion')}. It warned of {metrics['caught']:.0f}, with {false}."
         )
         section.cards.append(Card(f"{metrics['caught']:.0f} of {upsets}", "upsets warned"))
         if not isnan(metrics["median_lead"]):

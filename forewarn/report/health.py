@@ -31,7 +31,7 @@ def health_section(study: HealthStudy, dataset: Dataset, plots: Path) -> Section
         counts = planning.counts
         section.conclusion += (
             f" Its alarms caught {counts.caught} of {plural(counts.failures, 'failure')}, with "
-            f"{planning.false_alarm_rate:.2g} false alarms per {planning.per}."
+            f"{planning.false_alarm_rate:.2g} false or too early per {planning.per}."
         )
     if false > 2.5 * study.rate:
         section.cautions.append(

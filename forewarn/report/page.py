@@ -84,8 +84,8 @@ def _shown(column: pd.Series) -> list[str]:
         return ["" if pd.isna(value) else str(value)[:300] for value in column]
     values = column.to_numpy(float)
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
-    if column.dtype.kind == "f" and sizes.max(initial=0) <= 1:  # shares
-        digits = 4 if len(sizes) and np.median(sizes) < 0.01 else 3
+    if column.dtype.kind == "f" and len(sizes) and sizes.max() <= 1:  # shares
+        digits = 4 if np.median(sizes) < 0.01 else 3
     elif (sizes % 1 == 0).all():
         digits = 0
     else:
