@@ -37,5 +37,5 @@ def main(scratch):
     table["any"] = table.any(axis=1)
     show(f"Verdicts in {len(table)} changes of seed", table.sum())
     project = Project.init(scratch / "ai4i", "ai4i")
-    project.set(features={"derived": {}}, quality={"pairs": []})
+    project.set(features={"derived": {}})
     print(f"\n{project.call('forewarn', 'review', 'HEAD').stdout}")

@@ -23,10 +23,10 @@ def main(params: Params) -> None:
         Subject(table, dataset, archive.load("data/intake.zip", Intake), params.quality)
     )
     require_no_errors(findings, params.data.path)
-    for own in findings:
+    found = profile(table, dataset, derived, params.quality.pairs, findings)
+    for own in found.findings:
         if own.severity == "warning":
             print(f"warning, {own.check}: {own.message} {own.remedy}")
-    found = profile(table, dataset, derived, params.quality.pairs, findings)
     draw_profile(found, Path("plots/data"))
     archive.save("data/profile.zip", found)
     files.write_metrics("metrics/quality.json", {"rows": found.rows, "failures": found.failures})

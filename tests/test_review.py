@@ -71,7 +71,7 @@ def test_in_a_fresh_clone_a_regression_fails_the_review(tmp_path):
         .set(compare=FEW_CANDIDATES)
         .commit()
     )
-    origin.set(features={"derived": {}}, quality={"pairs": []}).commit()
+    origin.set(features={"derived": {}}).commit()
     Project(tmp_path).call("git", "clone", "origin", "clone")
     clone = Project(tmp_path / "clone")
     command = ["forewarn", "review", "HEAD~1", "--fail-on-worse"]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from forewarn.alarms.ranking import roc_auc
 from forewarn.core.arrays import Table, varying, weighted_sample
+from forewarn.core.errors import ForewarnError
 from forewarn.data.dataset import ACTIVE, LABEL, UNIT, Dataset, count_failures
 from forewarn.data.findings import Finding
 from forewarn.data.quality import label_consistency
@@ -45,14 +46,14 @@ def profile(
     values, label = derived.extend(rows[schema.sensors].to_numpy(float)), rows[LABEL].to_numpy()
     sample = pd.DataFrame(values, columns=derived.columns).loc[:, varying(values)]
     separation = {name: _separation(column.to_numpy(), label) for name, column in sample.items()}
-    pairs = [[require(name, derived.columns, "quality.pairs") for name in pair] for pair in pairs]
+    pairs, lacking = _known_pairs(pairs, derived.columns)
     overlap = table[dataset.modes].sum(axis=1).astype(int).value_counts().sort_index()
     return Profile(
         rows=len(table),
         failures=count_failures(table, dataset),
         machines=len(table[UNIT].cat.categories),
         label_consistency=label_consistency(table, dataset),
-        findings=findings,
+        findings=[*lacking, *findings],
         columns=_columns(table, dataset),
         preview=pd.concat(
             [dataset.keys(table.head()), table.head()[[*schema.categories, *schema.sensors[:12]]]],
@@ -66,6 +67,21 @@ def profile(
         separation=dict(sorted(separation.items(), key=lambda item: -item[1])),
         pairs=pairs,
     )
+
+
+def _known_pairs(
+    pairs: list[list[str]], columns: list[str]
+) -> tuple[list[list[str]], list[Finding]]:
+    """Trying a run without a derived feature must not fail over one figure."""
+    known, lacking = [], []
+    for pair in pairs:
+        try:
+            known.append([require(name, columns, "quality.pairs") for name in pair])
+        except ForewarnError as error:
+            lacking.append(
+                Finding("pairs to plot", "warning", str(error), "That pair is left out.")
+            )
+    return known, lacking
 
 
 def _separation(values: np.ndarray, label: np.ndarray) -> float:
