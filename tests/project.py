@@ -22,7 +22,7 @@ from forewarn.survey.survey import survey
 
 ROOT = Path(__file__).parent.parent
 STAGES = list(read_yaml(ROOT / "dvc.yaml")["stages"])
-MIRROR = Path(os.environ.get("FOREWARN_DATA_MIRROR", "/nonexistent")).resolve()
+MIRROR = Path(os.environ.get("FOREWARN_DATA_MIRROR") or "/nonexistent").resolve()
 
 
 _GIT_IDENTITY = {
