@@ -7,19 +7,7 @@ stages:
       - data/raw
       - ${data.path}
       - stages/ingest.py
-      - forewarn/__init__.py
-      - forewarn/alarms/events.py
-      - forewarn/alarms/policy.py
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/failure_log.py
-      - forewarn/data/ingest.py
-      - forewarn/data/labels.py
-      - forewarn/data/order.py
-      - forewarn/history/lives.py
-      - forewarn/history/running.py
-      - forewarn/history/tracker.py
-      - forewarn/read
+      - forewarn
     outs:
       - data/readings.parquet
       - data/dataset.zip
@@ -34,27 +22,7 @@ stages:
       - data/dataset.zip
       - data/intake.zip
       - stages/quality.py
-      - forewarn/__init__.py
-      - forewarn/alarms/events.py
-      - forewarn/alarms/policy.py
-      - forewarn/alarms/ranking.py
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/failure_log.py
-      - forewarn/data/findings.py
-      - forewarn/data/ingest.py
-      - forewarn/data/labels.py
-      - forewarn/data/leaks.py
-      - forewarn/data/order.py
-      - forewarn/data/profile.py
-      - forewarn/data/quality.py
-      - forewarn/data/time_checks.py
-      - forewarn/figures/data.py
-      - forewarn/figures/style.py
-      - forewarn/history/lives.py
-      - forewarn/history/running.py
-      - forewarn/history/tracker.py
-      - forewarn/read
+      - forewarn
     outs:
       - data/profile.zip
       - plots/data
@@ -70,17 +38,7 @@ stages:
       - data/dataset.zip
       - metrics/quality.json
       - stages/split.py
-      - forewarn/__init__.py
-      - forewarn/alarms/events.py
-      - forewarn/alarms/policy.py
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/split.py
-      - forewarn/data/splitting.py
-      - forewarn/history/lives.py
-      - forewarn/history/running.py
-      - forewarn/history/tracker.py
-      - forewarn/read
+      - forewarn
     outs:
       - data/split.zip
 
@@ -93,16 +51,7 @@ stages:
       - data/dataset.zip
       - data/split.zip
       - stages/features.py
-      - forewarn/__init__.py
-      - forewarn/alarms/events.py
-      - forewarn/alarms/policy.py
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/split.py
-      - forewarn/history
-      - forewarn/read
-      - forewarn/risk/model/features.py
-      - forewarn/risk/training.py
+      - forewarn
     outs:
       - data/training.zip
       - data/features.npy
@@ -115,25 +64,7 @@ stages:
       - data/training.zip
       - data/features.npy
       - stages/compare.py
-      - forewarn/__init__.py
-      - forewarn/alarms/events.py
-      - forewarn/alarms/policy.py
-      - forewarn/alarms/ranking.py
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/split.py
-      - forewarn/history
-      - forewarn/read
-      - forewarn/risk/learn/compare.py
-      - forewarn/risk/learn/fitting.py
-      - forewarn/risk/learn/linear.py
-      - forewarn/risk/learn/problem.py
-      - forewarn/risk/learn/rule_search.py
-      - forewarn/risk/learn/rules.py
-      - forewarn/risk/model
-      - forewarn/risk/results.py
-      - forewarn/risk/training.py
-      - forewarn/trees
+      - forewarn
     outs:
       - data/comparison.zip
 
@@ -146,27 +77,7 @@ stages:
       - data/features.npy
       - data/comparison.zip
       - stages/tune.py
-      - forewarn/__init__.py
-      - forewarn/alarms/events.py
-      - forewarn/alarms/policy.py
-      - forewarn/alarms/ranking.py
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/split.py
-      - forewarn/history
-      - forewarn/read
-      - forewarn/risk/learn/calibrate.py
-      - forewarn/risk/learn/fitting.py
-      - forewarn/risk/learn/linear.py
-      - forewarn/risk/learn/problem.py
-      - forewarn/risk/learn/rule_search.py
-      - forewarn/risk/learn/rules.py
-      - forewarn/risk/learn/search.py
-      - forewarn/risk/learn/tune.py
-      - forewarn/risk/model
-      - forewarn/risk/results.py
-      - forewarn/risk/training.py
-      - forewarn/trees
+      - forewarn
     outs:
       - data/selection.zip
 
@@ -178,18 +89,7 @@ stages:
       - data/training.zip
       - data/selection.zip
       - stages/threshold.py
-      - forewarn/__init__.py
-      - forewarn/alarms
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/split.py
-      - forewarn/history
-      - forewarn/read
-      - forewarn/risk/model
-      - forewarn/risk/results.py
-      - forewarn/risk/threshold.py
-      - forewarn/risk/training.py
-      - forewarn/trees/ensemble.py
+      - forewarn
     outs:
       - data/risk_model.zip
       - data/operating.zip
@@ -208,21 +108,7 @@ stages:
       - data/split.zip
       - data/risk_model.zip
       - stages/evaluate.py
-      - forewarn/__init__.py
-      - forewarn/alarms
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/planning.py
-      - forewarn/data/split.py
-      - forewarn/history
-      - forewarn/read
-      - forewarn/risk/evaluate.py
-      - forewarn/risk/held_out.py
-      - forewarn/risk/model
-      - forewarn/risk/results.py
-      - forewarn/risk/threshold.py
-      - forewarn/risk/training.py
-      - forewarn/trees/ensemble.py
+      - forewarn
     outs:
       - data/evaluation.zip
       - plots/precision_recall.csv: {cache: false}
@@ -244,25 +130,7 @@ stages:
       - data/operating.zip
       - data/evaluation.zip
       - stages/explain.py
-      - forewarn/__init__.py
-      - forewarn/alarms
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/planning.py
-      - forewarn/data/split.py
-      - forewarn/figures/risk.py
-      - forewarn/figures/style.py
-      - forewarn/figures/timeline.py
-      - forewarn/history
-      - forewarn/read
-      - forewarn/risk/evaluate.py
-      - forewarn/risk/explain.py
-      - forewarn/risk/held_out.py
-      - forewarn/risk/model
-      - forewarn/risk/results.py
-      - forewarn/risk/threshold.py
-      - forewarn/risk/training.py
-      - forewarn/trees/ensemble.py
+      - forewarn
     outs:
       - data/explanation.zip
       - plots/risk
@@ -276,19 +144,7 @@ stages:
       - data/features.npy
       - data/selection.zip
       - stages/backtest.py
-      - forewarn/__init__.py
-      - forewarn/alarms
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/split.py
-      - forewarn/history
-      - forewarn/read
-      - forewarn/risk/backtest.py
-      - forewarn/risk/learn
-      - forewarn/risk/model
-      - forewarn/risk/results.py
-      - forewarn/risk/training.py
-      - forewarn/trees
+      - forewarn
     outs:
       - data/backtest.zip
 
@@ -303,26 +159,7 @@ stages:
       - data/training.zip
       - data/features.npy
       - stages/cluster.py
-      - forewarn/__init__.py
-      - forewarn/alarms/events.py
-      - forewarn/alarms/policy.py
-      - forewarn/alarms/ranking.py
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/split.py
-      - forewarn/history
-      - forewarn/read
-      - forewarn/risk/learn/compare.py
-      - forewarn/risk/learn/fitting.py
-      - forewarn/risk/learn/linear.py
-      - forewarn/risk/learn/problem.py
-      - forewarn/risk/learn/rule_search.py
-      - forewarn/risk/learn/rules.py
-      - forewarn/risk/model
-      - forewarn/risk/results.py
-      - forewarn/risk/training.py
-      - forewarn/structure
-      - forewarn/trees
+      - forewarn
     outs:
       - data/structure.zip
     metrics:
@@ -337,16 +174,7 @@ stages:
       - data/dataset.zip
       - data/split.zip
       - stages/health.py
-      - forewarn/__init__.py
-      - forewarn/alarms/events.py
-      - forewarn/alarms/policy.py
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/planning.py
-      - forewarn/data/split.py
-      - forewarn/health
-      - forewarn/history
-      - forewarn/read
+      - forewarn
     outs:
       - data/health_monitor.zip
       - data/health.zip
@@ -362,16 +190,7 @@ stages:
       - data/dataset.zip
       - data/split.zip
       - stages/forecast.py
-      - forewarn/__init__.py
-      - forewarn/alarms/events.py
-      - forewarn/alarms/policy.py
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/split.py
-      - forewarn/forecast
-      - forewarn/history
-      - forewarn/read
-      - forewarn/trees
+      - forewarn
     outs:
       - data/forecaster.zip
       - data/forecast.zip
@@ -390,25 +209,7 @@ stages:
       - data/health_monitor.zip
       - data/forecaster.zip
       - stages/bundle.py
-      - forewarn/__init__.py
-      - forewarn/alarms/events.py
-      - forewarn/alarms/policy.py
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/split.py
-      - forewarn/forecast/forecaster.py
-      - forewarn/forecast/predictors.py
-      - forewarn/forecast/states.py
-      - forewarn/forecast/windows.py
-      - forewarn/health/monitor.py
-      - forewarn/health/normal.py
-      - forewarn/history
-      - forewarn/read
-      - forewarn/risk/model
-      - forewarn/serve/bundle.py
-      - forewarn/serve/drift.py
-      - forewarn/serve/pack.py
-      - forewarn/trees/ensemble.py
+      - forewarn
     outs:
       - models/model.forewarn
 
@@ -433,51 +234,7 @@ stages:
       - plots/data
       - plots/risk
       - stages/report.py
-      - forewarn/__init__.py
-      - forewarn/alarms
-      - forewarn/core
-      - forewarn/data/dataset.py
-      - forewarn/data/failure_log.py
-      - forewarn/data/findings.py
-      - forewarn/data/ingest.py
-      - forewarn/data/labels.py
-      - forewarn/data/leaks.py
-      - forewarn/data/order.py
-      - forewarn/data/planning.py
-      - forewarn/data/profile.py
-      - forewarn/data/quality.py
-      - forewarn/data/split.py
-      - forewarn/data/time_checks.py
-      - forewarn/figures/forecast.py
-      - forewarn/figures/health.py
-      - forewarn/figures/structure.py
-      - forewarn/figures/style.py
-      - forewarn/figures/timeline.py
-      - forewarn/forecast/compare.py
-      - forewarn/forecast/fitting.py
-      - forewarn/forecast/forecaster.py
-      - forewarn/forecast/learn.py
-      - forewarn/forecast/predictors.py
-      - forewarn/forecast/record.py
-      - forewarn/forecast/results.py
-      - forewarn/forecast/states.py
-      - forewarn/forecast/windows.py
-      - forewarn/health/learn.py
-      - forewarn/health/monitor.py
-      - forewarn/health/normal.py
-      - forewarn/health/results.py
-      - forewarn/history
-      - forewarn/read
-      - forewarn/report
-      - forewarn/risk/evaluate.py
-      - forewarn/risk/explain.py
-      - forewarn/risk/held_out.py
-      - forewarn/risk/model
-      - forewarn/risk/results.py
-      - forewarn/risk/threshold.py
-      - forewarn/risk/training.py
-      - forewarn/structure/results.py
-      - forewarn/trees
+      - forewarn
     outs:
       - report.html
       - tables

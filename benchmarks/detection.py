@@ -7,9 +7,9 @@ from sklearn.metrics import average_precision_score, brier_score_loss
 from benchmarks.inputs import AI4I, ai4i_forest, source_forest, write_smooth_table
 from benchmarks.measure import show
 from benchmarks.plain_sklearn import load
-from forewarn.data.split import Split
-from forewarn.risk.evaluate import Evaluation
-from forewarn.risk.results import Selection
+from forewarn.analyses.risk.evaluate import Evaluation
+from forewarn.analyses.risk.results import Selection
+from forewarn.dataset.split import Split
 from tests.project import Project, stages_until
 
 SEEDS = range(2_001, 2_011)  # none played a part in development

@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 
 from benchmarks.measure import show
 from forewarn.alarms.events import f_score
-from forewarn.health.results import HealthStudy
+from forewarn.analyses.health.results import HealthStudy
 from tests.project import Project, stages_until
 
 _TRAINING_ROWS = 400  # of each SKAB file

@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.plain_sklearn import SEED, pipeline
 from forewarn.core.files import write_csv
 from forewarn.core.params import Candidate
-from forewarn.simulate.fleet import fleet
+from forewarn.project.simulate.fleet import fleet
 from tests.project import MIRROR
 
 AI4I = MIRROR / "ai4i/ai4i2020.csv"

@@ -4,10 +4,10 @@ import pandas as pd
 
 from benchmarks.inputs import WITHOUT_RULES, write_smooth_table
 from benchmarks.measure import show
+from forewarn.analyses.risk.threshold import Operating
 from forewarn.core.files import write_csv
-from forewarn.review.differences import differences
-from forewarn.risk.threshold import Operating
-from forewarn.simulate.milling import milling
+from forewarn.project.review.differences import differences
+from forewarn.project.simulate.milling import milling
 from tests.project import Project, stages_until
 
 _SIMULATIONS = 10  # of each kind

@@ -9,8 +9,8 @@ import pandas as pd
 from benchmarks.inputs import AI4I, ai4i_forest
 from benchmarks.measure import cost, show, timed
 from benchmarks.plain_sklearn import load
-from forewarn.simulate.column import column
-from forewarn.simulate.milling import milling
+from forewarn.project.simulate.column import column
+from forewarn.project.simulate.milling import milling
 from tests.project import Project, environment
 
 _WARM_UP = 100  # readings, during which the process also starts

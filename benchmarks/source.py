@@ -2,9 +2,9 @@
 
 from benchmarks.inputs import WITHOUT_RULES
 from benchmarks.measure import show
-from forewarn.data.profile import Profile
-from forewarn.risk.results import Comparison, Selection
-from forewarn.risk.training import Training
+from forewarn.analyses.risk.results import Comparison, Selection
+from forewarn.analyses.risk.training import Training
+from forewarn.dataset.profile import Profile
 from tests.project import Project, stages_until
 
 

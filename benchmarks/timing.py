@@ -5,7 +5,7 @@ import pandas as pd
 from benchmarks.inputs import write_fleet, write_smooth_table
 from benchmarks.measure import cost, show, stage_costs, timed
 from forewarn.core.files import write_csv
-from forewarn.simulate.milling import milling
+from forewarn.project.simulate.milling import milling
 from tests.project import STAGES, Project
 
 _WATCHED = 2_000

@@ -6,16 +6,16 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputRegressor
 
 from benchmarks.measure import cost, show, timed
+from forewarn.analyses.forecast.compare import Windows, compare, with_helpful_inputs
+from forewarn.analyses.forecast.fitting import UNTUNED, estimator
+from forewarn.analyses.forecast.forecaster import Forecaster, interpolation
+from forewarn.analyses.forecast.record import Record
+from forewarn.analyses.forecast.results import ForecastStudy
 from forewarn.core.files import write_csv
-from forewarn.core.params_file import load_params
-from forewarn.data.dataset import Dataset
-from forewarn.data.split import Split
-from forewarn.forecast.compare import Windows, compare, with_helpful_inputs
-from forewarn.forecast.fitting import UNTUNED, estimator
-from forewarn.forecast.forecaster import Forecaster, interpolation
-from forewarn.forecast.record import Record
-from forewarn.forecast.results import ForecastStudy
-from forewarn.simulate.column import column
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.split import Split
+from forewarn.project.params_file import load_params
+from forewarn.project.simulate.column import column
 from tests.project import MIRROR, Project
 
 REAL = MIRROR / "distillation"

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from forewarn.core.errors import ForewarnError
-    from forewarn.risk.learn.rules import RuleListClassifier
-    from forewarn.serve.api import Model, Monitor, load
+    from forewarn.models.rules import RuleListClassifier
+    from forewarn.service.api import Model, Monitor, load
 
 __version__ = "0.1.0"
 __all__ = ["ForewarnError", "Model", "Monitor", "RuleListClassifier", "load"]
 
 _HOMES = {
     "ForewarnError": "core.errors",
-    "Model": "serve.api",
-    "Monitor": "serve.api",
-    "RuleListClassifier": "risk.learn.rules",
-    "load": "serve.api",
+    "Model": "service.api",
+    "Monitor": "service.api",
+    "RuleListClassifier": "models.rules",
+    "load": "service.api",
 }
 
 

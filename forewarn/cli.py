@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import forewarn
 from forewarn.core.errors import ForewarnError, friendly_exit
+from forewarn.project.survey.hints import Hints
 from forewarn.project.template import EXAMPLES
-from forewarn.survey.hints import Hints
 
 if TYPE_CHECKING:
-    from forewarn.serve.bundle import Bundle
+    from forewarn.bundle.bundle import Bundle
 
 
 def init(args: argparse.Namespace) -> None:
@@ -26,7 +26,7 @@ def init(args: argparse.Namespace) -> None:
 
 
 def _bundle(args: argparse.Namespace) -> "Bundle":
-    from forewarn.serve.bundle import load_bundle
+    from forewarn.bundle.bundle import load_bundle
 
     bundle = load_bundle(args.model)
     told = {
@@ -38,14 +38,14 @@ def _bundle(args: argparse.Namespace) -> "Bundle":
 
 
 def score(args: argparse.Namespace) -> None:
-    from forewarn.serve.batch import score_file
+    from forewarn.service.batch import score_file
 
     print("\n".join(score_file(_bundle(args), args.file, args.out, args.repairs, args.new)))
 
 
 def watch(args: argparse.Namespace) -> None:
-    from forewarn.live.display import display_for
-    from forewarn.live.watch import Watch
+    from forewarn.service.display import display_for
+    from forewarn.service.watch import Watch
 
     bundle, path = _bundle(args), None if args.file == "-" else Path(args.file)
     with closing(display_for(args.json)) as display:
@@ -57,7 +57,7 @@ def watch(args: argparse.Namespace) -> None:
 
 
 def review(args: argparse.Namespace) -> None:
-    from forewarn.review.review import review_revisions
+    from forewarn.project.review.review import review_revisions
 
     text, regressed = review_revisions(args.base, args.rev)
     print(text)

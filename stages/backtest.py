@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
-from forewarn.core import archive, stage
+from forewarn.analyses.risk.results import Selection
+from forewarn.analyses.risk.training import Training, load_matrix
+from forewarn.core import archive
 from forewarn.core.params import Params
-from forewarn.risk.results import Selection
-from forewarn.risk.training import Training, load_matrix
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:
     training = archive.load("data/training.zip", Training)
     # Imported only now, so that a skipped stage ends at once.
-    from forewarn.risk.backtest import backtest
-    from forewarn.risk.learn.problem import Problem
+    from forewarn.analyses.risk.backtest import backtest
+    from forewarn.models.problem import Problem
 
     problem = Problem.of(training, load_matrix(Path("data/features.npy")), params.compare)
     selection = archive.load("data/selection.zip", Selection)

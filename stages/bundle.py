@@ -2,14 +2,15 @@
 
 import pandas as pd
 
-from forewarn.core import archive, stage
+from forewarn.analyses.forecast.forecaster import Forecaster
+from forewarn.analyses.health.monitor import HealthMonitor
+from forewarn.analyses.risk.model import RiskModel
+from forewarn.bundle.pack import pack
+from forewarn.core import archive
 from forewarn.core.params import Params
-from forewarn.data.dataset import Dataset
-from forewarn.data.split import Split
-from forewarn.forecast.forecaster import Forecaster
-from forewarn.health.monitor import HealthMonitor
-from forewarn.risk.model.model import RiskModel
-from forewarn.serve.pack import pack
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.split import Split
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:

@@ -4,14 +4,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from forewarn.core import archive, files, stage
+from forewarn.analyses.risk.training import Training, load_matrix
+from forewarn.analyses.structure.results import Structure
+from forewarn.analyses.structure.study import one_per_group, study_structure
+from forewarn.core import archive, files
 from forewarn.core.params import Params
-from forewarn.data.dataset import Dataset
-from forewarn.data.split import Split
-from forewarn.risk.learn.problem import Problem
-from forewarn.risk.training import Training, load_matrix
-from forewarn.structure.results import Structure
-from forewarn.structure.study import one_per_group, study_structure
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.split import Split
+from forewarn.models.problem import Problem
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:

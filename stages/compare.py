@@ -2,16 +2,17 @@
 
 from pathlib import Path
 
-from forewarn.core import archive, stage
+from forewarn.analyses.risk.training import Training, load_matrix
+from forewarn.core import archive
 from forewarn.core.params import Params
-from forewarn.risk.training import Training, load_matrix
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:
     training = archive.load("data/training.zip", Training)
     # Imported only now, so that a skipped stage ends at once.
-    from forewarn.risk.learn.compare import compare
-    from forewarn.risk.learn.problem import Problem
+    from forewarn.analyses.risk.compare import compare
+    from forewarn.models.problem import Problem
 
     problem = Problem.of(training, load_matrix(Path("data/features.npy")), params.compare)
     archive.save("data/comparison.zip", compare(problem))

@@ -2,13 +2,14 @@
 
 import pandas as pd
 
-from forewarn.core import archive, files, stage
+from forewarn.analyses.risk.evaluate import evaluate
+from forewarn.analyses.risk.held_out import score_held_out
+from forewarn.analyses.risk.model import RiskModel
+from forewarn.core import archive, files
 from forewarn.core.params import Params
-from forewarn.data.dataset import Dataset
-from forewarn.data.split import Split
-from forewarn.risk.evaluate import evaluate
-from forewarn.risk.held_out import score_held_out
-from forewarn.risk.model.model import RiskModel
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.split import Split
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:

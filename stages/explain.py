@@ -4,16 +4,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from forewarn.core import archive, stage
+from forewarn.analyses.risk.evaluate import Evaluation
+from forewarn.analyses.risk.explain import explain
+from forewarn.analyses.risk.held_out import score_held_out
+from forewarn.analyses.risk.model import RiskModel
+from forewarn.analyses.risk.results import Comparison, Selection
+from forewarn.analyses.risk.threshold import Operating
+from forewarn.core import archive
 from forewarn.core.params import Params
-from forewarn.data.dataset import Dataset
-from forewarn.data.split import Split
-from forewarn.risk.evaluate import Evaluation
-from forewarn.risk.explain import explain
-from forewarn.risk.held_out import score_held_out
-from forewarn.risk.model.model import RiskModel
-from forewarn.risk.results import Comparison, Selection
-from forewarn.risk.threshold import Operating
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.split import Split
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:
@@ -25,7 +26,9 @@ def main(params: Params) -> None:
     explanation = explain(test, dataset, model, params.explain)
     archive.save("data/explanation.zip", explanation)
 
-    from forewarn.figures import risk  # only now, so that a skipped stage ends at once
+    from forewarn.analyses.risk import (
+        figures as risk,  # only now, so that a skipped stage ends at once
+    )
 
     plots, selection = Path("plots/risk"), archive.load("data/selection.zip", Selection)
     risk.draw_models(archive.load("data/comparison.zip", Comparison), selection, plots)

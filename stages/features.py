@@ -4,11 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from forewarn.core import archive, stage
+from forewarn.analyses.risk.training import prepare, save_matrix
+from forewarn.core import archive
 from forewarn.core.params import Params
-from forewarn.data.dataset import Dataset
-from forewarn.data.split import Split
-from forewarn.risk.training import prepare, save_matrix
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.split import Split
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:

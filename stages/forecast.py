@@ -1,8 +1,9 @@
 """Forecast the signal, set its warning, and replay the held-out runs."""
 
-from forewarn.core import archive, files, stage
+from forewarn.core import archive, files
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.params import Params
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:
@@ -11,9 +12,9 @@ def main(params: Params) -> None:
     # Imported only now, so that a skipped stage ends at once.
     import pandas as pd
 
-    from forewarn.data.dataset import Dataset
-    from forewarn.data.split import Split
-    from forewarn.forecast.study import study_forecast
+    from forewarn.analyses.forecast.study import study_forecast
+    from forewarn.dataset.dataset import Dataset
+    from forewarn.dataset.split import Split
 
     dataset = archive.load("data/dataset.zip", Dataset)
     split = archive.load("data/split.zip", Split)

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from forewarn.core import archive, files, stage
+from forewarn.analyses.health.study import study_health
+from forewarn.core import archive, files
 from forewarn.core.params import Params
-from forewarn.data.dataset import Dataset
-from forewarn.data.split import Split
-from forewarn.health.study import study_health
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.split import Split
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:

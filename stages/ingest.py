@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from forewarn.core import archive, files, stage
+from forewarn.core import archive, files
 from forewarn.core.params import Params
-from forewarn.data.ingest import ingest
+from forewarn.dataset.ingest import ingest
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:

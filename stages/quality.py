@@ -4,15 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from forewarn.core import archive, files, stage
+from forewarn.core import archive, files
 from forewarn.core.params import Params
-from forewarn.data.dataset import Dataset
-from forewarn.data.findings import Subject
-from forewarn.data.ingest import Intake
-from forewarn.data.profile import profile
-from forewarn.data.quality import check, require_no_errors
-from forewarn.figures.data import draw_profile
-from forewarn.read.derived import Derived
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.findings import Subject
+from forewarn.dataset.ingest import Intake
+from forewarn.dataset.profile import profile
+from forewarn.dataset.quality import check, require_no_errors
+from forewarn.features.derived import Derived
+from forewarn.project import stage
+from forewarn.report.data_figures import draw_profile
 
 
 def main(params: Params) -> None:

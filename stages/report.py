@@ -2,28 +2,29 @@
 
 from pathlib import Path
 
-from forewarn.core import archive, files, stage
+from forewarn.analyses.forecast.figures import draw_forecast
+from forewarn.analyses.forecast.report import forecast_section
+from forewarn.analyses.forecast.results import ForecastStudy
+from forewarn.analyses.health.figures import draw_health
+from forewarn.analyses.health.report import health_section
+from forewarn.analyses.health.results import HealthStudy
+from forewarn.analyses.risk.evaluate import Evaluation
+from forewarn.analyses.risk.explain import Explanation
+from forewarn.analyses.risk.report import RiskResults, risk_section
+from forewarn.analyses.risk.results import Backtest, Comparison, Selection
+from forewarn.analyses.risk.threshold import Operating
+from forewarn.analyses.risk.training import Training
+from forewarn.analyses.structure.figures import draw_modes, draw_sensors
+from forewarn.analyses.structure.report import structure_section
+from forewarn.analyses.structure.results import Structure
+from forewarn.core import archive, files
 from forewarn.core.params import Params
-from forewarn.data.dataset import Dataset
-from forewarn.data.profile import Profile
-from forewarn.data.split import Split
-from forewarn.figures.forecast import draw_forecast
-from forewarn.figures.health import draw_health
-from forewarn.figures.structure import draw_modes, draw_sensors
-from forewarn.forecast.results import ForecastStudy
-from forewarn.health.results import HealthStudy
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.profile import Profile
+from forewarn.dataset.split import Split
+from forewarn.project import stage
 from forewarn.report.data import data_section
-from forewarn.report.forecast import forecast_section
-from forewarn.report.health import health_section
 from forewarn.report.page import render
-from forewarn.report.risk import RiskResults, risk_section
-from forewarn.report.structure import structure_section
-from forewarn.risk.evaluate import Evaluation
-from forewarn.risk.explain import Explanation
-from forewarn.risk.results import Backtest, Comparison, Selection
-from forewarn.risk.threshold import Operating
-from forewarn.risk.training import Training
-from forewarn.structure.results import Structure
 
 
 def main(params: Params) -> None:

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
-from forewarn.core import archive, stage
+from forewarn.core import archive
 from forewarn.core.params import Params
-from forewarn.data.dataset import Dataset
-from forewarn.data.splitting import make_split
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.splitting import make_split
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:

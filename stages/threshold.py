@@ -1,10 +1,11 @@
 """Set the alarm on out-of-fold risk, and freeze the model."""
 
-from forewarn.core import archive, files, stage
+from forewarn.analyses.risk.results import Selection
+from forewarn.analyses.risk.threshold import set_alarm
+from forewarn.analyses.risk.training import Training
+from forewarn.core import archive, files
 from forewarn.core.params import Params
-from forewarn.risk.results import Selection
-from forewarn.risk.threshold import set_alarm
-from forewarn.risk.training import Training
+from forewarn.project import stage
 
 
 def main(params: Params) -> None:

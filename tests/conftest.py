@@ -6,8 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from forewarn.core.files import write_csv
 from forewarn.project.examples import PUBLIC
-from forewarn.simulate.column import column
-from forewarn.simulate.milling import milling
+from forewarn.project.simulate.column import column
+from forewarn.project.simulate.milling import milling
 from tests.project import FEW_CANDIDATES, MIRROR, QUICK, Project
 
 settings.register_profile(

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from forewarn.simulate.fleet import fleet
+from forewarn.project.simulate.fleet import fleet
 
 TAGS = {
     "Speed [rpm]": "SPEED.PV",

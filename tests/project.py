@@ -13,12 +13,13 @@ from pathlib import Path
 import pandas as pd
 
 import forewarn
-from forewarn.core import archive, stage
+from forewarn.core import archive
 from forewarn.core.files import write_csv, write_text
-from forewarn.core.params_file import dumped, read_yaml, render_params
+from forewarn.project import stage
 from forewarn.project.create import create_project
-from forewarn.survey.hints import Hints
-from forewarn.survey.survey import survey
+from forewarn.project.params_file import dumped, read_yaml, render_params
+from forewarn.project.survey.hints import Hints
+from forewarn.project.survey.survey import survey
 
 ROOT = Path(__file__).parent.parent
 STAGES = list(read_yaml(ROOT / "dvc.yaml")["stages"])

@@ -11,7 +11,7 @@ import pytest
 
 import forewarn
 from forewarn import ForewarnError
-from forewarn.core.params_file import load_params
+from forewarn.project.params_file import load_params
 
 STORED = Path(__file__).with_name("format_1")
 

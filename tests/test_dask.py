@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 from forewarn.core.parallel import SCHEDULER
-from forewarn.simulate.fleet import fleet
+from forewarn.project.simulate.fleet import fleet
 from tests.project import environment
 
 pytestmark = pytest.mark.xdist_group("dask")

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from forewarn.core import limits
-from forewarn.core.params_file import read_yaml
+from forewarn.project.params_file import read_yaml
 from tests.guides import blocks, follow
 from tests.project import ROOT, Project
 

@@ -1,9 +1,9 @@
 import pytest
 
-from forewarn.data.dataset import LABEL
-from forewarn.data.split import Split
+from forewarn.bundle.bundle import load_bundle
+from forewarn.dataset.dataset import LABEL
+from forewarn.dataset.split import Split
 from forewarn.project.template import EXAMPLES
-from forewarn.serve.bundle import load_bundle
 
 
 @pytest.mark.parametrize("name", EXAMPLES)

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from forewarn.core.files import write_csv
-from forewarn.simulate.milling import milling
+from forewarn.project.simulate.milling import milling
 from tests.guides import follow
 from tests.project import QUICK, ROOT, STAGES, Project, environment
 
@@ -60,10 +60,10 @@ def test_a_new_recall_floor_fits_nothing_and_diffs_in_review(checkout):
     assert set(plots["plots/cost.csv"][0]["revisions"]) == {"HEAD", "workspace"}
 
 
-def test_an_edit_to_the_library_reruns_the_stages_that_use_it(checkout):
-    with (checkout / "forewarn/health/picture.py").open("a") as module:
+def test_an_edit_to_the_library_reruns_a_stage(checkout):
+    with (checkout / "forewarn/analyses/health/picture.py").open("a") as module:
         module.write("# edited\n")
-    assert rerun(checkout) == ["health"]
+    assert rerun(checkout, "ingest") == ["ingest"]
 
 
 def test_a_wrong_param_fails_with_one_line(checkout):

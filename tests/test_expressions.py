@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from forewarn import ForewarnError
-from forewarn.read.derived import Derived
+from forewarn.features.derived import Derived
 
 
 def derive(formula, *rows):

@@ -40,7 +40,7 @@ def on_a_full_disk(project, stage):
 def test_no_partial_output_passes_for_a_whole_one(copy_of, fault, status, example, stages):
     project, processes = copy_of(example), multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(
-        ["tests.test_faults", "forewarn.risk.backtest", "stages.report"]
+        ["tests.test_faults", "forewarn.analyses.risk.backtest", "stages.report"]
     )
     before, raw = project.outputs(), (project / f"data/raw/{example}.csv").read_bytes()
     for stage in stages:

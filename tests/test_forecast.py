@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from forewarn.forecast.compare import Trial, cheapest_of_the_best
-from forewarn.forecast.results import ForecastStudy
-from forewarn.forecast.windows import Grid
-from forewarn.simulate.column import column
+from forewarn.analyses.forecast.compare import Trial, cheapest_of_the_best
+from forewarn.analyses.forecast.results import ForecastStudy
+from forewarn.analyses.forecast.windows import Grid
+from forewarn.project.simulate.column import column
 
 SIGNAL = "Pressure drop [Pa]"
 GRID = Grid(step=1, lookback=4, ahead=6, span=3, max_gap=5.5)

@@ -4,9 +4,9 @@ import pytest
 from scipy.signal import lfilter
 from sklearn.mixture import GaussianMixture
 
+from forewarn.analyses.health.learn import Reference, fit_normal, mixture_criteria
+from forewarn.analyses.health.results import HealthStudy
 from forewarn.core import params
-from forewarn.health.learn import Reference, fit_normal, mixture_criteria
-from forewarn.health.results import HealthStudy
 
 MIXING = np.array([[1, 0.9, 0, 0.2], [0, 0.3, 1, -1], [0, 0, 0.2, 0.1], [0.1, 0, 0, 0.2]])
 

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from forewarn.analyses.risk.evaluate import Evaluation
 from forewarn.core.params import Data, Label, Log, Read
-from forewarn.data.dataset import LABEL, TIME, Dataset
-from forewarn.data.ingest import ingest
-from forewarn.data.profile import Profile
-from forewarn.risk.evaluate import Evaluation
+from forewarn.dataset.dataset import LABEL, TIME, Dataset
+from forewarn.dataset.ingest import ingest
+from forewarn.dataset.profile import Profile
 from tests.historian import twins
 from tests.project import QUICK, Project, stages_until
 

@@ -5,12 +5,12 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forewarn.history.tracker import Flag, Tracker
-from forewarn.history.windows import window_mean, window_trend
-from forewarn.read.cells import Words
-from forewarn.read.derived import Derived
-from forewarn.read.schema import Readings, Schema
-from forewarn.risk.model.features import Features
+from forewarn.analyses.risk.features import Features
+from forewarn.features.derived import Derived
+from forewarn.features.tracker import Flag, Tracker
+from forewarn.features.windows import window_mean, window_trend
+from forewarn.sources.cells import Words
+from forewarn.sources.schema import Readings, Schema
 
 ROWS = 120
 SCHEMA = Schema(["a", "b"], unit="unit", time="time", series=True, startup=2)

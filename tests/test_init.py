@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from forewarn import ForewarnError
-from forewarn.core.params_file import load_params
-from forewarn.data.dataset import Dataset
+from forewarn.dataset.dataset import Dataset
 from forewarn.project import examples
-from forewarn.simulate.fleet import fleet
-from forewarn.simulate.milling import milling
+from forewarn.project.params_file import load_params
+from forewarn.project.simulate.fleet import fleet
+from forewarn.project.simulate.milling import milling
 from tests.project import Project
 
 TABLE = milling(3_000)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from forewarn.simulate.milling import milling
+from forewarn.project.simulate.milling import milling
 from tests.project import QUICK, ROOT, Project
 
 

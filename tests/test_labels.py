@@ -6,8 +6,8 @@ import pytest
 
 from forewarn import ForewarnError
 from forewarn.core.params import Data, Label, Log, Read
-from forewarn.data.dataset import LABEL, LEFT, LIFE, count_failures
-from forewarn.data.ingest import ingest
+from forewarn.dataset.dataset import LABEL, LEFT, LIFE, count_failures
+from forewarn.dataset.ingest import ingest
 
 HOURS = pd.date_range("2024-01-01", periods=48, freq="h")
 LOG = Log(

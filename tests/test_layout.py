@@ -1,7 +1,7 @@
 """What keeps DVC's cache honest, and the library in layers."""
 
+import ast
 import builtins
-import graphlib
 import io
 import os
 from contextlib import chdir
@@ -10,18 +10,21 @@ from pathlib import Path
 
 import pytest
 
-from forewarn.core.params_file import load_params, read_yaml
 from forewarn.project.create import example_params
 from forewarn.project.examples import write_example_data
-from tests.imports import imported_by, pipeline_with_true_deps
+from forewarn.project.params_file import load_params, read_yaml
 from tests.project import ROOT, STAGES
 
 PIPELINE = read_yaml(ROOT / "dvc.yaml")["stages"]
+LAYERS = [
+    "core", "sources", "dataset", "features", "models", "alarms", "scoring", "presentation",
+    "analyses", "bundle", "service", "report", "project", "cli",
+]  # fmt: skip
 
 
-def test_each_stage_declares_the_library_code_that_it_runs():
-    remedy = "Run `python tests/imports.py`."
-    assert (ROOT / "dvc.yaml").read_text("utf-8") == pipeline_with_true_deps(), remedy
+def test_each_stage_depends_on_the_library_and_its_module():
+    for name, stage in PIPELINE.items():
+        assert {"forewarn", f"stages/{name}.py"} <= set(stage["deps"])
 
 
 class Spy:
@@ -61,13 +64,12 @@ def test_each_stage_declares_the_params_and_files_that_it_uses(
         assert not [own for own in opened if not any(map(own.is_relative_to, paths))], name
 
 
-def test_imports_run_one_way():
-    graph = {}
+def test_each_package_imports_only_those_before_it():
     for path in (ROOT / "forewarn").glob("*/**/*.py"):
-        used = imported_by(path.relative_to(ROOT).as_posix()) - {"forewarn/__init__.py"}
         package = path.relative_to(ROOT).parts[1]
-        graph.setdefault(package, set()).update({name.split("/")[1] for name in used} - {package})
-    assert next(graphlib.TopologicalSorter(graph).static_order()) == "core"
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("forewarn."):
+                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(package), path
 
 
 def test_the_checkout_is_the_milling_example(tmp_path):

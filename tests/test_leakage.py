@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from forewarn.analyses.risk.evaluate import Evaluation
+from forewarn.analyses.risk.results import Backtest
 from forewarn.core.files import write_csv
-from forewarn.data.dataset import LABEL, TIME, UNIT, Dataset, count_failures
-from forewarn.data.split import Split
-from forewarn.risk.evaluate import Evaluation
-from forewarn.risk.results import Backtest
-from forewarn.simulate.fleet import fleet
-from forewarn.simulate.milling import milling
+from forewarn.dataset.dataset import LABEL, TIME, UNIT, Dataset, count_failures
+from forewarn.dataset.split import Split
+from forewarn.project.simulate.fleet import fleet
+from forewarn.project.simulate.milling import milling
 from tests.project import FEW_CANDIDATES, stages_until
 
 FITTING = ["features", "compare", "tune", "threshold", "backtest", "health", "cluster"]

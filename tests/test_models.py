@@ -6,17 +6,17 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.preprocessing import StandardScaler
 
+from forewarn.analyses.forecast import fitting as forecasting
+from forewarn.analyses.risk.compare import candidates
+from forewarn.analyses.risk.features import Feature
+from forewarn.analyses.risk.results import Recipe
+from forewarn.analyses.risk.tune import choose
 from forewarn.core import params
-from forewarn.data.split import Folds
-from forewarn.forecast import fitting as forecasting
-from forewarn.risk.learn.calibrate import calibrate
-from forewarn.risk.learn.compare import candidates
-from forewarn.risk.learn.fitting import Forest, fit
-from forewarn.risk.learn.problem import Problem
-from forewarn.risk.learn.search import pruned_votes, search_forest, search_xgboost
-from forewarn.risk.learn.tune import choose
-from forewarn.risk.model.features import Feature
-from forewarn.risk.results import Recipe
+from forewarn.dataset.split import Folds
+from forewarn.models.calibrate import calibrate
+from forewarn.models.fitting import Forest, fit
+from forewarn.models.problem import Problem
+from forewarn.models.search import pruned_votes, search_forest, search_xgboost
 
 ROWS = 1_200
 SETTINGS = params.Compare(forest_trees=15, boosting_rounds=20)

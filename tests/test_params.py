@@ -1,10 +1,10 @@
 import pytest
 
 from forewarn import ForewarnError
-from forewarn.core.durations import Clock
+from forewarn.core.clock import Clock
 from forewarn.core.params import Params
-from forewarn.core.params_file import load_params, parse_params, read_yaml, render_params
 from forewarn.project.create import example_params
+from forewarn.project.params_file import load_params, parse_params, read_yaml, render_params
 from forewarn.project.template import EXAMPLES
 from tests.project import ROOT
 

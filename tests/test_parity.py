@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from forewarn.analyses.forecast.results import ForecastStudy
+from forewarn.analyses.health.results import HealthStudy
+from forewarn.analyses.risk.evaluate import Evaluation
 from forewarn.core import archive
-from forewarn.data.dataset import Dataset
-from forewarn.forecast.results import ForecastStudy
-from forewarn.health.results import HealthStudy
+from forewarn.dataset.dataset import Dataset
 from forewarn.project.template import EXAMPLES
-from forewarn.read.files import tables_in
-from forewarn.risk.evaluate import Evaluation
+from forewarn.sources.files import tables_in
 from tests.watching import append, watching
 
 COLUMNS = ["risk", "alarm", "health", "health_alarm", "forecast", "warning"]

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from benchmarks.source import reproduced
-from forewarn.core.params_file import load_params
-from forewarn.health.results import HealthStudy
+from forewarn.analyses.health.results import HealthStudy
+from forewarn.project.params_file import load_params
 from tests.project import FEW_CANDIDATES, QUICK, Project, stages_until
 
 

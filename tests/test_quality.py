@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from forewarn.data.profile import Profile
-from forewarn.simulate.fleet import fleet
-from forewarn.simulate.milling import milling
+from forewarn.dataset.profile import Profile
+from forewarn.project.simulate.fleet import fleet
+from forewarn.project.simulate.milling import milling
 
 TABLE = milling(2_000)
 AIR, PROCESS, TORQUE = "Air temperature [K]", "Process temperature [K]", "Torque [Nm]"

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from forewarn import ForewarnError
 from forewarn.core import limits
 from forewarn.core.params import Data, Label, Log, Read
-from forewarn.data.dataset import LABEL, TIME, UNIT
-from forewarn.data.ingest import ingest
-from forewarn.read import files
+from forewarn.dataset.dataset import LABEL, TIME, UNIT
+from forewarn.dataset.ingest import ingest
+from forewarn.sources import files
 
 SENSORS = ["Température [°C]", "Speed [rpm]"]
 rng = np.random.default_rng(0)

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
+from forewarn.project.simulate.milling import milling
 from forewarn.project.template import EXAMPLES
-from forewarn.simulate.milling import milling
 
 HOSTILE = "<b>$x_1$"
 FLAGS = [

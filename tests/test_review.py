@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from forewarn.analyses.risk.threshold import Operating
+from forewarn.analyses.risk.training import GROUP, KEY
 from forewarn.core.params import Threshold
-from forewarn.data.dataset import LABEL
-from forewarn.review.differences import differences
-from forewarn.review.review import review
-from forewarn.review.sides import Side
-from forewarn.risk.threshold import Operating
-from forewarn.risk.training import GROUP, KEY
-from forewarn.simulate.milling import milling
+from forewarn.dataset.dataset import LABEL
+from forewarn.project.review.differences import differences
+from forewarn.project.review.review import review
+from forewarn.project.review.sides import Side
+from forewarn.project.simulate.milling import milling
 from tests.project import FEW_CANDIDATES, QUICK, Project
 
 

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 from forewarn import Model
+from forewarn.bundle.bundle import load_bundle
 from forewarn.cli import main
-from forewarn.read import files
-from forewarn.serve.bundle import load_bundle
-from forewarn.simulate.fleet import fleet
-from forewarn.simulate.milling import milling
+from forewarn.project.simulate.fleet import fleet
+from forewarn.project.simulate.milling import milling
+from forewarn.sources import files
 
 ALARMS = ["alarm", "health_alarm"]
 AIR, VIBRATION = "Air temperature [K]", "Vibration [mm/s]"

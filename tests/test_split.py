@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from forewarn.core import params
-from forewarn.core.durations import Clock
-from forewarn.data.dataset import ACTIVE, EVENT, IN_TEST_FILE, LABEL, TIME, UNIT, Dataset
-from forewarn.data.splitting import make_split
-from forewarn.read.schema import Schema
+from forewarn.core.clock import Clock
+from forewarn.dataset.dataset import ACTIVE, EVENT, IN_TEST_FILE, LABEL, TIME, UNIT, Dataset
+from forewarn.dataset.splitting import make_split
+from forewarn.sources.schema import Schema
 
 
 def split_of(machines, rows, failures, seed=0, series=True, horizon=None, copies=1):

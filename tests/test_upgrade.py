@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from forewarn.core.params_file import read_yaml
 from forewarn.project import template
+from forewarn.project.params_file import read_yaml
 from tests.project import Project
 
 OWN_STAGE = "stages:\n  mine:\n    cmd: echo mine\n"

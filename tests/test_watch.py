@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from forewarn.simulate.fleet import fleet
+from forewarn.project.simulate.fleet import fleet
 from tests.project import environment
 from tests.watching import append, watching
 

@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from forewarn.core import params
 from forewarn.core.arrays import Array, runs
-from forewarn.read.schema import Schema
+from forewarn.sources.schema import Schema
 
 _READINGS_HELD_OFF = 60  # where no horizon suggests a hold-off
 

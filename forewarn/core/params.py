@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from forewarn.core.durations import Duration, parse_duration
+from forewarn.core.clock import Duration, parse_duration
 
 
 def _duration(value: Any) -> Any:

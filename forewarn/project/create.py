@@ -9,12 +9,12 @@ from tempfile import TemporaryDirectory
 
 from forewarn.core.errors import ForewarnError
 from forewarn.core.files import write_text
-from forewarn.core.params_file import load_params, render_params
-from forewarn.core.stage import RAW
 from forewarn.project import template
 from forewarn.project.git import dvc, git
-from forewarn.read.files import tables_in
-from forewarn.survey.hints import Hints
+from forewarn.project.params_file import load_params, render_params
+from forewarn.project.stage import RAW
+from forewarn.project.survey.hints import Hints
+from forewarn.sources.files import tables_in
 
 HEADING = "Check the first sections; the defaults follow. Then run `dvc repro`."
 _OWN_FILES = Path(__file__).with_name("files")
@@ -43,7 +43,7 @@ def create_project(folder: Path, example: str | None, hints: Hints) -> list[str]
                 own.relative_to(scratch): own for own in Path(scratch).rglob("*") if own.is_file()
             }
         else:
-            from forewarn.survey.survey import survey
+            from forewarn.project.survey.survey import survey
 
             places = _places(folder, hints)
             found = survey(

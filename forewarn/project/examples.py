@@ -11,9 +11,9 @@ import pooch
 
 from forewarn.core.errors import ForewarnError
 from forewarn.core.files import write_csv
-from forewarn.simulate.column import column
-from forewarn.simulate.fleet import fleet
-from forewarn.simulate.milling import milling
+from forewarn.project.simulate.column import column
+from forewarn.project.simulate.fleet import fleet
+from forewarn.project.simulate.milling import milling
 
 MIRROR = "FOREWARN_DATA_MIRROR"
 _SKAB = (

@@ -1,13 +1,12 @@
 """The files that every project gets. Their one source is the checkout; a wheel carries a copy."""
 
 import json
-import re
 from hashlib import sha256
 from importlib.metadata import distribution
 from pathlib import Path
 
 import forewarn
-from forewarn.core.stamp import STAMP, library_stamp
+from forewarn.project.stamp import STAMP, library_stamp
 
 EXAMPLES = ["milling", "fleet", "column", "ai4i", "turbofan", "pump"]
 
@@ -29,11 +28,7 @@ def pipeline_files() -> dict[str, str]:
     """The stages and dvc.yaml, in which a stamp stands for the library's modules."""
     modules = sorted(path.name for path in (TEMPLATE / "stages").glob("*.py"))
     files = {f"stages/{name}": text_of(f"stages/{name}") for name in modules}
-    files["dvc.yaml"] = re.sub(
-        r"(?m)(^ +- )forewarn/.*\n(\1forewarn/.*\n)*",
-        rf"\1{STAMP.as_posix()}\n",
-        text_of("dvc.yaml"),
-    )
+    files["dvc.yaml"] = text_of("dvc.yaml").replace("- forewarn\n", f"- {STAMP.as_posix()}\n")
     shipped = json.dumps({name: digest_of(text) for name, text in files.items()}, indent=1)
     return files | {SHIPPED.as_posix(): shipped + "\n", STAMP.as_posix(): library_stamp() + "\n"}
 

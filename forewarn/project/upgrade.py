@@ -6,10 +6,10 @@ from pathlib import Path
 
 from forewarn.core.errors import ForewarnError
 from forewarn.core.files import write_text
-from forewarn.core.params_file import dumped, load_params, render_params, round_trip
-from forewarn.core.stamp import STAMP, library_stamp
 from forewarn.project import template
 from forewarn.project.create import add_settings
+from forewarn.project.params_file import dumped, load_params, render_params, round_trip
+from forewarn.project.stamp import STAMP, library_stamp
 
 
 def upgrade_project(folder: Path) -> list[str]:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from forewarn.data.dataset import Dataset
-from forewarn.data.profile import PLOTTED_ROWS, Profile
-from forewarn.data.split import Split
-from forewarn.read.names import listed
+from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.profile import PLOTTED_ROWS, Profile
+from forewarn.dataset.split import Split
 from forewarn.report.page import Section, plural
+from forewarn.sources.names import listed
 
 
 def held_out(split: Split) -> str:

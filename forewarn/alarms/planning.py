@@ -1,0 +1,66 @@
+"""An alarm's record in a maintenance planner's terms: failures, lead time and false alarms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from forewarn.alarms.events import Counts, Outcomes, Timeline
+from forewarn.core.arrays import Table, runs
+from forewarn.core.clock import DAY
+from forewarn.dataset.dataset import LIFE, TIME, UNIT, Dataset
+
+
+@dataclass(frozen=True)
+class Planning:
+    counts: Counts
+    median_lead: float  # in the clock's units; NaN when nothing was caught
+    median_lead_in_unit: float
+    false_alarm_rate: float
+    per: str  # what that rate is per
+    events: Table
+    spans: Table  # machine, kind, start, end: all that a timeline shows
+
+
+def plan(rows: pd.DataFrame, dataset: Dataset, timeline: Timeline, outcomes: Outcomes) -> Planning:
+    clock, ends = dataset.schema.clock, timeline.event_rows
+    unit, size = clock.unit_for(dataset.horizon or 0)
+    machine, time = rows[UNIT].astype(str).to_numpy(), rows[TIME].to_numpy()
+    failed_at, lead = time[ends] + timeline.left[ends], outcomes.lead[ends]
+    median_lead = float(pd.Series(lead).dropna().median())
+    per, period = ("machine-day", DAY) if clock.kind == "dates" else (f"1,000 {unit}", 1_000)
+    life = rows[LIFE].to_numpy()
+    spans = [
+        *(
+            (machine[run.start], "watched", time[run.start], time[run.stop - 1])
+            for run in runs(life)
+        ),
+        *(
+            (machine[run.start], "alarm", time[run.start], time[run.stop - 1] + clock.step)
+            for run in runs(2 * life + outcomes.on)
+            if outcomes.on[run.start]
+        ),
+        *(
+            (machine[row], "false alarm", time[row], time[row])
+            for row in np.flatnonzero(outcomes.false_alarm)
+        ),
+        *(
+            (machine[row], "caught" if outcomes.caught[row] else "missed", at, at)
+            for row, at in zip(ends, failed_at, strict=True)
+        ),
+    ]
+    events = {
+        "machine": machine[ends],
+        "failure": dataset.shown_times(failed_at),
+        "caught": outcomes.caught[ends],
+        f"lead [{unit}]": lead / size,
+    }
+    return Planning(
+        outcomes.counts,
+        median_lead,
+        median_lead / size,
+        outcomes.counts.false_alarms / (len(rows) * clock.step / period),
+        per,
+        pd.DataFrame(events),
+        pd.DataFrame(spans, columns=["machine", "kind", "start", "end"]),
+    )

@@ -1,0 +1,1 @@
+"""The questions that forewarn answers, one package each."""

@@ -1,0 +1,1 @@
+"""The deployed model as a versioned file."""

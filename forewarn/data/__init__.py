@@ -1,1 +1,0 @@
-"""The ingested table: its labels, its quality and its split."""

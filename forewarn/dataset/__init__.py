@@ -1,0 +1,1 @@
+"""Machines and their lives: labels, checks, splits and partitions."""

@@ -1,0 +1,209 @@
+"""A maintenance log: failures and planned work, matched to machines and placed in time."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from forewarn.core.arrays import Array
+from forewarn.core.clock import DAY
+from forewarn.core.errors import ForewarnError
+from forewarn.core.params import Log, Read
+from forewarn.dataset.dataset import RUNNING, TIME, Dataset
+from forewarn.sources.cells import Cells, Words
+from forewarn.sources.files import read_whole
+from forewarn.sources.names import fold, listed, loosely
+from forewarn.sources.schema import Schema
+from forewarn.sources.times import as_dates, with_time_of_day
+
+_STEPS_IN_A_STOP = 1.5
+_LONG_LOG = 200  # rows
+
+
+class Work(NamedTuple):
+    start: float  # the machine failed, or was taken out
+    end: float  # it was back in service, as new
+    failed: bool
+
+
+def match_machines(names: Iterable[str], machines: Iterable[str]) -> dict[str, str]:
+    """Which machine each of a log's names means: 'p-101' is 'P101', unless two could be."""
+    machines = list(machines)
+    exact, loose = {fold(name): name for name in machines}, Counter(map(loosely, machines))
+    similar = {loosely(name): name for name in machines if loose[loosely(name)] == 1}
+    found = {name: exact.get(fold(name)) or similar.get(loosely(name)) for name in names}
+    return {name: machine for name, machine in found.items() if machine}
+
+
+def times_in(cells: Cells, column: str, schema: Schema) -> Array:
+    read = schema.read.model_copy(update={"time_of_day": None})
+    return replace(schema, time=column, read=read).times(cells)
+
+
+def with_hours(cells: Cells, log: Log) -> Cells:
+    """The log with the time of day joined to the date, where it keeps them apart."""
+    if not (log.time and (date := cells.find(log.time))):
+        return cells
+    joined = with_time_of_day(cells, date, Read(time_of_day=log.time_of_day))
+    return replace(cells, columns=cells.columns | joined.columns)
+
+
+def read_log(path: Path, schema: Schema) -> Cells:
+    cells = read_whole(path, schema.read.model_copy(update={"header": [], "sheet": None}))
+    if len(cells) > _LONG_LOG and all(map(cells.find, schema.sensors)):
+        raise ForewarnError(f"{path} holds readings. Give a log, with a row for each repair.")
+    return cells
+
+
+def usual_downtime(log: Log, schema: Schema, horizon: float | None) -> float | None:
+    """For entries without an end. None where the readings show when a machine runs again."""
+    if log.downtime is not None:
+        return schema.clock.span(log.downtime, "log.downtime")
+    return None if schema.running else horizon
+
+
+def logged_work(
+    path: Path,
+    log: Log,
+    dataset: Dataset,
+    table: pd.DataFrame,
+    machines: dict[str, slice],
+    counts: Counter[str],
+    unmatched: list[str],
+) -> dict[str, list[Work]]:
+    """Each machine's work in order. `counts` and `unmatched` learn what became of the entries."""
+    entries = _entries(path, log, dataset.schema, list(machines), counts, unmatched)
+    clock = dataset.schema.clock
+    downtime = usual_downtime(log, dataset.schema, dataset.horizon)
+    work = {}
+    for name, own in entries.groupby("machine"):
+        rows = table.iloc[machines[name]]
+        running = rows[TIME].to_numpy()[rows[RUNNING].to_numpy() != 0]
+        placed = [_placed(entry, running, clock.step, downtime) for entry in own.itertuples()]
+        work[name] = _merged(sorted(placed), counts)
+    return work
+
+
+def _entries(
+    path: Path,
+    log: Log,
+    schema: Schema,
+    machines: list[str],
+    counts: Counter[str],
+    unmatched: list[str],
+) -> pd.DataFrame:
+    if not log.time or not schema.time or (not log.unit and len(machines) > 1):
+        raise ForewarnError(
+            "A failure log needs data.time, log.time and, with several machines, log.unit. "
+            "Name those columns."
+        )
+    cells = with_hours(read_log(path, schema), log)
+    names = Words.of(cells[log.unit]) if log.unit else Words.repeated(machines[0], len(cells))
+    matches = match_machines(names.names, machines)
+    unmatched += [name for name in names.names if name not in matches]
+    entries = pd.DataFrame(
+        {
+            "machine": pd.Series(names.categorical()).astype(object).map(matches),
+            "start": times_in(cells, log.time, schema),
+            "end": times_in(cells, log.end, schema) if log.end else np.nan,
+            "failed": failed_in(cells, log),
+            "date_only": date_only(cells, log.time, schema),
+            "end_date_only": date_only(cells, log.end, schema) if log.end else False,
+        }
+    )
+    for reason, column in [
+        ("ignored kinds", "failed"),
+        ("unknown machines", "machine"),
+        ("entries without a time", "start"),
+    ]:
+        counts[reason] += int(entries[column].isna().sum())
+        entries = entries.dropna(subset=column)
+    if entries.empty and len(cells) > counts["ignored kinds"]:
+        raise ForewarnError(
+            f"{path}: no entry has both a time and a known machine. "
+            f"It names {listed(names.names)}; "
+            f"the data has {listed(machines)}. Check log.unit and log.time."
+        )
+    counts["dates without a time"] += int(entries["date_only"].sum())
+    return entries
+
+
+def failed_in(cells: Cells, log: Log) -> Array:
+    """1 for a failure, 0 for planned work, NaN for an entry that changes nothing."""
+    if not log.kind:
+        return np.ones(len(cells))
+    kinds = Words.of(cells[log.kind])
+    lists = [(log.ignored, np.nan), (log.repairs, 0.0), (log.failures, 1.0)]
+    meaning = {fold(word): value for words, value in lists for word in words}
+    for code, kind in enumerate(kinds.names):
+        if fold(kind) not in meaning:
+            row = int(np.argmax(kinds.codes == code))
+            raise cells.error(
+                log.kind,
+                row,
+                "is a new kind of entry. Add it to log.failures, log.repairs or log.ignored.",
+            )
+    # An entry of no kind may have been a failure, so the readings before it are not healthy ones.
+    return np.where(
+        kinds.codes < 0, 0.0, kinds.lookup([meaning[fold(kind)] for kind in kinds.names])
+    )
+
+
+def date_only(cells: Cells, column: str, schema: Schema) -> Array:
+    if schema.clock.kind != "dates" or schema.clock.step >= DAY:
+        return np.zeros(len(cells), bool)
+    text = cells[column].cast(pa.string()).fill_null("")
+    timed = pc.match_substring_regex(text, r"\d:\d\d|T\d{4}|^\d{9}|^\d{5}[.,]\d").to_numpy(
+        zero_copy_only=False
+    )
+    times = as_dates(times_in(cells, column, schema)).dropna()
+    local = times.tz_localize("UTC").tz_convert(schema.read.timezone).tz_localize(None)
+    # A spreadsheet writes a bare date as its midnight.
+    return ~timed | (len(times) > 2 and (times.is_normalized or local.is_normalized))
+
+
+def _placed(entry: Any, running: Array, step: float, downtime: float | None) -> Work:
+    """When the machine went out of service and came back, as far as the readings can tell."""
+    start = latest_start = entry.start
+    stops = np.flatnonzero(np.diff(running, append=np.inf) > _STEPS_IN_A_STOP * step)
+    stopped, resumed = running[stops] + step, np.append(running, np.inf)[stops + 1]
+    if entry.date_only:
+        # It failed at the day's longest stop. With none, no reading of that day can be trusted.
+        that_day = np.flatnonzero((stopped >= start) & (stopped < start + DAY))
+        if len(that_day):
+            start = latest_start = stopped[that_day[np.argmax((resumed - stopped)[that_day])]]
+        else:
+            latest_start = start + DAY
+    during = np.flatnonzero((stopped - step <= latest_start + step) & (resumed > latest_start))
+    back = resumed[during[0]] if len(during) else latest_start
+    if entry.end >= entry.start and not entry.end_date_only:
+        back = max(entry.end, latest_start)
+    elif entry.end >= entry.start - DAY:
+        back = back if len(during) and back >= entry.end else max(entry.end + DAY, latest_start)
+    elif downtime is not None and not len(during):
+        back = latest_start + downtime
+    return Work(
+        float(start),
+        float(min(back, max(running[-1:].sum(), latest_start) + step)),
+        bool(entry.failed),
+    )
+
+
+def _merged(entries: list[Work], counts: Counter[str]) -> list[Work]:
+    """Entries during another's downtime, such as a second report or the repair, belong to it."""
+    merged: list[Work] = []
+    for entry in entries:
+        if merged and entry.start <= merged[-1].end:
+            last = merged.pop()
+            entry = Work(last.start, max(last.end, entry.end), last.failed or entry.failed)
+            counts["merged into another entry"] += 1
+        merged.append(entry)
+    counts["failures"] += sum(entry.failed for entry in merged)
+    counts["planned work"] += sum(not entry.failed for entry in merged)
+    return merged

@@ -1,0 +1,1 @@
+"""Each machine's past, and the causal transforms that every analysis shares."""

@@ -1,1 +1,0 @@
-"""Figures, drawn from saved results in one style."""

@@ -1,1 +1,0 @@
-"""Each machine's past: lives, baselines and windows that only look back."""

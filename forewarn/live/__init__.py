@@ -1,1 +1,0 @@
-"""`forewarn watch`: following a feed, surviving its faults and restarts, and showing it."""

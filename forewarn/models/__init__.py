@@ -1,0 +1,1 @@
+"""Candidate models, their comparison, and the predictors that they freeze into."""

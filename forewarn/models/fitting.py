@@ -1,0 +1,177 @@
+"""From a recipe to a fitted model, and from that to a frozen one. One class for each family."""
+
+import warnings
+from dataclasses import replace
+from math import isqrt
+from typing import Any
+
+import numpy as np
+import xgboost
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.tree import DecisionTreeClassifier
+
+from forewarn.analyses.risk.results import Family, Recipe
+from forewarn.core.arrays import Array, mean_and_scale
+from forewarn.models import tree_conversion as convert
+from forewarn.models.linear import coefficients
+from forewarn.models.predictors import Condition, Encoding, Linear, Member, RuleList, Trees
+from forewarn.models.problem import Sample
+from forewarn.models.rules import RuleListClassifier
+
+_CELLS_PER_TREE = 25_000  # rows drawn × inputs tried at a split, which bounds a forest's cost
+_MANY_INPUTS = 20  # beyond them, boosting spends most of its time on fine bins
+
+warnings.filterwarnings("ignore", category=ConvergenceWarning)  # CV shows what it costs
+
+
+class Fitted:
+    """Fits when it is made. `settings` are the recipe's."""
+
+    def __init__(self, sample: Sample, seed: int, settings: dict[str, Any]) -> None:
+        self.encoding = sample.encoding
+        self._fit(sample, seed, **settings)
+
+    def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
+        raise NotImplementedError
+
+    def frozen(self) -> Member:
+        raise NotImplementedError
+
+    def importance(self) -> Array:
+        """The model's own measure for each encoded input."""
+        raise NotImplementedError
+
+    def scores(self, features: Array) -> Array:
+        return self.frozen().scores(features)
+
+
+class _Baseline(Fitted):
+    def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
+        rate = np.average(sample.label, weights=sample.weight)
+        self.weights = self.sizes = np.zeros(sample.inputs.shape[1])
+        self.bias = float(np.log(rate / (1 - rate)))
+
+    def frozen(self) -> Member:
+        return Linear(self.encoding, self.weights, self.bias)
+
+    def importance(self) -> Array:
+        return self.sizes
+
+
+class _Logistic(_Baseline):
+    def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
+        numeric = self.encoding.levels < 0
+        used = self.encoding.levels != 0  # level 0 is the reference
+        mean, scale = mean_and_scale(sample.filled)
+        mean, scale = np.where(numeric, mean, 0), np.where(numeric, scale, 1)
+        inputs = np.where(used, (sample.filled - mean) / scale, 0)
+        weight = sample.weight / sample.weight.mean()
+        slopes, bias = coefficients(inputs, sample.label, weight, random_state=seed, **settings)
+        self.weights, self.sizes = slopes / scale, np.abs(slopes)
+        self.bias = float(bias - self.weights @ mean)
+
+
+class _Tree(Fitted):
+    def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
+        self.model = DecisionTreeClassifier(class_weight="balanced", random_state=seed, **settings)
+        self.trees = [self.model.fit(sample.filled, sample.label, sample.weight).tree_]
+
+    def scores(self, features: Array) -> Array:
+        return self.model.predict_proba(self.encoding.apply(features))[:, 1]
+
+    def frozen(self) -> Member:
+        terms = (convert.Term(tree, tree.value[:, 0, 1] / len(self.trees)) for tree in self.trees)
+        return Trees(self.encoding, convert.of_terms(terms, len(self.encoding.columns)))
+
+    def importance(self) -> Array:
+        return self.model.feature_importances_
+
+
+class Forest(_Tree):
+    def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
+        rows, inputs = sample.inputs.shape
+        affordable = max(_CELLS_PER_TREE // isqrt(inputs), rows // 20)
+        draws = affordable if affordable < rows else None
+        self.model = RandomForestClassifier(
+            class_weight="balanced", max_samples=draws, random_state=seed, **settings
+        )
+        # No weights: they are constant within a class, so balancing cancels them.
+        self.trees = [
+            tree.tree_ for tree in self.model.fit(sample.filled, sample.label).estimators_
+        ]
+
+
+class Boosted(Fitted):
+    def _fit(
+        self,
+        sample: Sample,
+        seed: int,
+        n_estimators: int = 100,
+        balanced: bool = False,
+        **settings: Any,
+    ) -> None:
+        failed = sample.weight @ sample.label
+        settings["scale_pos_weight"] = (sample.weight.sum() - failed) / failed if balanced else 1
+        settings |= {"objective": "binary:logistic", "seed": seed, "nthread": 1}
+        settings["max_bin"] = 64 if sample.inputs.shape[1] > _MANY_INPUTS else 256
+        rows = xgboost.DMatrix(sample.filled, sample.label, weight=sample.weight, nthread=1)
+        self.booster = xgboost.train(settings, rows, n_estimators)
+
+    def scores(self, features: Array, rounds: int = 0) -> Array:
+        inputs = self.encoding.apply(features)
+        return self.booster.inplace_predict(inputs, iteration_range=(0, rounds)).astype(float)
+
+    def frozen(self) -> Member:
+        return Trees(self.encoding, convert.of_booster(self.booster))
+
+    def importance(self) -> Array:
+        gains = self.booster.get_score(importance_type="total_gain")
+        return np.array([gains.get(f"f{at}", 0) for at in range(len(self.encoding.columns))], float)
+
+
+class _Rules(Fitted):
+    def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
+        healthy, failed = (float(sample.weight[sample.label == kind].mean()) for kind in (0, 1))
+        self.model = RuleListClassifier(**settings).fit(
+            sample.inputs, sample.label, (healthy, failed)
+        )
+
+    def scores(self, features: Array) -> Array:
+        return self.model.predict_proba(self.encoding.apply(features, filled=False))[:, 1]
+
+    def frozen(self) -> Member:
+        rules = [
+            replace(rule, conditions=tuple(map(self._on_features, rule.conditions)))
+            for rule in self.model.rules_
+        ]
+        rest = self.model.rest_
+        used = rest.encoding.columns
+        encoding = Encoding(
+            self.encoding.columns[used], self.encoding.levels[used], rest.encoding.fill
+        )
+        return RuleList(rules, replace(rest, encoding=encoding))
+
+    def _on_features(self, condition: Condition) -> Condition:
+        column = int(self.encoding.columns[condition.column])
+        level = self.encoding.levels[condition.column]
+        if level < 0:
+            return replace(condition, column=column)
+        return Condition(column, "=" if condition.test.startswith(">") else "is not", float(level))
+
+    def importance(self) -> Array:
+        return self.model.feature_importances_
+
+
+FAMILIES: dict[Family, type[Fitted]] = {
+    "baseline": _Baseline,
+    "logistic": _Logistic,
+    "tree": _Tree,
+    "forest": Forest,
+    "xgboost": Boosted,
+    "rules": _Rules,
+}
+
+
+def fit(recipe: Recipe, sample: Sample, seed: int) -> Fitted:
+    return FAMILIES[recipe.family](sample, seed, recipe.settings)

@@ -1,0 +1,1 @@
+"""What report sections and figures are made of."""

@@ -1,0 +1,99 @@
+"""Differences between two sets of out-of-fold results, with intervals and a verdict."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from forewarn.alarms.intervals import Resampler, resampled_tallies
+from forewarn.alarms.ranking import average_precision, precision_area
+from forewarn.analyses.risk.threshold import cost_of
+from forewarn.analyses.risk.training import GROUP, KEY
+from forewarn.core import params
+from forewarn.core.arrays import Array, ratio
+from forewarn.dataset.dataset import LABEL
+
+LEVEL = 0.99  # five metrics are looked at, and a false verdict on any of them is one too many
+_DRAWS = 2_000
+_LEAST_SHARED = 0.5
+
+# The interval covers the draw of the rows, not the luck of the fit. A margin allows for that.
+_MARGINS = {"average precision": 0.005, "recall": 0.01, "precision": 0.01}
+_RELATIVE_MARGIN = 0.03
+
+
+@dataclass(frozen=True)
+class Difference:
+    metric: str
+    base: float
+    rev: float
+    low: float
+    high: float
+
+    @property
+    def verdict(self) -> Literal["better", "worse", "within noise"]:
+        margin = _MARGINS.get(self.metric, _RELATIVE_MARGIN * self.base)
+        if self.low <= margin and self.high >= -margin:
+            return "within noise"
+        return "better" if (self.low > 0) == (self.metric in _MARGINS) else "worse"
+
+
+def shared_rows(base: pd.DataFrame, rev: pd.DataFrame) -> tuple[Array, Array] | None:
+    """Where the rows that both have stand in each, if they are most rows and their labels agree."""
+    sides = (
+        own[[KEY, LABEL]].assign(at=range(len(own)), repeat=own.groupby(KEY).cumcount())
+        for own in (base, rev)
+    )
+    both = pd.merge(*sides, on=[KEY, "repeat"])
+    same = both[both[f"{LABEL}_x"] == both[f"{LABEL}_y"]]
+    failures = min(base[LABEL].sum(), rev[LABEL].sum())
+    enough = len(same) >= _LEAST_SHARED * min(len(base), len(rev))
+    agree = same[f"{LABEL}_x"].sum() >= max(
+        0.95 * both[f"{LABEL}_x"].sum(), 0.95 * both[f"{LABEL}_y"].sum(), _LEAST_SHARED * failures
+    )
+    return (same["at_x"].to_numpy(), same["at_y"].to_numpy()) if enough and agree else None
+
+
+def _resampler(rows: pd.DataFrame, seed: int = 0) -> Resampler:
+    group = rows[GROUP].to_numpy()
+    return Resampler(np.arange(len(rows)) if group[0] < 0 else group, _DRAWS, seed)
+
+
+def _metrics(rows: pd.DataFrame, resampler: Resampler, costs: params.Threshold) -> dict[str, Array]:
+    """Each metric's value, followed by its resamples."""
+    label, risk = rows[LABEL].to_numpy(), rows["risk"].to_numpy()
+    amounts = [
+        *(rows[name].to_numpy(float) for name in ("caught", "missed", "false_alarm")),
+        (rows["unseen_risk"].to_numpy() - label) ** 2,
+        np.ones(len(rows)),
+    ]
+    caught, missed, false, squares, count = (
+        np.append(own.sum(), resampler.total(own)) for own in amounts
+    )
+    areas = precision_area(*resampled_tallies(label, risk, resampler))
+    precision = average_precision(label, risk)
+    return {
+        "average precision": np.append(precision, areas - areas.mean() + precision),
+        "recall": ratio(caught, caught + missed, 0),
+        "precision": ratio(caught, caught + false, 0),
+        "cost per failure": ratio(cost_of(missed, false, costs), caught + missed, 0),
+        "Brier score": squares / count,
+    }
+
+
+def differences(
+    base: pd.DataFrame, rev: pd.DataFrame, costs: params.Threshold
+) -> tuple[list[Difference], int | None]:
+    """Paired on the rows that both sides have, whose number is returned; otherwise unpaired."""
+    if shared := shared_rows(base, rev):
+        base, rev = base.iloc[shared[0]], rev.iloc[shared[1]]
+    resampler = _resampler(base)
+    before = _metrics(base, resampler, costs)
+    after = _metrics(rev, resampler if shared else _resampler(rev, seed=1), costs)
+    levels = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
+    found = [
+        Difference(name, own[0], after[name][0], *np.quantile((after[name] - own)[1:], levels))
+        for name, own in before.items()
+    ]
+    return found, len(base) if shared else None

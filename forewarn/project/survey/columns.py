@@ -1,0 +1,97 @@
+"""What one column looks like."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from forewarn.core.arrays import Array
+from forewarn.core.params import Read
+from forewarn.sources.cells import Cells, Words
+from forewarn.sources.flags import BLANK
+from forewarn.sources.names import fold, words_in
+from forewarn.sources.numbers import numbers
+from forewarn.sources.times import TIME_OF_DAY, holds_dates, holds_serial_days
+
+_STATUS_WORDS = 12  # more different words than this are not statuses in a numeric column
+
+
+def vocabulary(words: str) -> frozenset[str]:
+    return frozenset(map(fold, words.split()))
+
+
+@dataclass(frozen=True)
+class Column:
+    cells: Cells
+    name: str
+    read: Read
+
+    def is_named(self, words: frozenset[str]) -> bool:
+        return bool(words_in(self.name) & words)
+
+    @cached_property
+    def words(self) -> Words:
+        return Words.of(self.cells[self.name])
+
+    @cached_property
+    def is_dates(self) -> bool:
+        return holds_dates(self.cells[self.name]) or holds_serial_days(self.cells, self.name)
+
+    @cached_property
+    def is_time_of_day(self) -> bool:
+        sample = self.cells[self.name].drop_null()[:50].to_pylist()
+        return bool(sample) and all(TIME_OF_DAY.match(str(cell)) for cell in sample)
+
+    @cached_property
+    def _numbers(self) -> tuple[Array, Counter[str]]:
+        statuses: Counter[str] = Counter()
+        if self.is_dates:
+            return np.full(len(self.cells), np.nan), statuses
+        return numbers(self.cells, self.name, self.read.decimal, statuses), statuses
+
+    @property
+    def values(self) -> Array:
+        return self._numbers[0]
+
+    @cached_property
+    def present(self) -> Array:
+        return self.values[~np.isnan(self.values)]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Also when it is mostly status words, as long as the rest looks like measurements."""
+        statuses = self._numbers[1]
+        worded = sum(count for word, count in statuses.items() if fold(word) not in BLANK)
+        if len(self.present) > worded:
+            return True
+        return len(statuses) <= _STATUS_WORDS < len(np.unique(self.present))
+
+    @cached_property
+    def is_whole(self) -> bool:
+        return self.is_numeric and bool((self.present % 1 == 0).all())
+
+    @cached_property
+    def distinct(self) -> int:
+        if self.is_numeric:
+            return len(np.unique(self.present))
+        return sum(fold(word) not in BLANK for word in self.words.names)
+
+    @property
+    def is_flag(self) -> bool:
+        return self.is_numeric and bool(np.isin(self.present, (0, 1)).all())
+
+    def steps(self, machine: Array) -> Array:
+        """From each reading to the same machine's next."""
+        order = np.argsort(machine, kind="stable")
+        steps = np.diff(self.values[order])[np.diff(machine[order]) == 0]
+        return steps[~np.isnan(steps)]
+
+    def counts_rows(self, machine: Array) -> bool:
+        """In the file's order or, with the rows shuffled, once they are sorted."""
+        if not self.is_numeric or self.distinct < 20:
+            return False
+        steps, ordered = self.steps(machine), np.diff(np.sort(self.present))
+        if len(steps) and (steps > 0).all() and np.isclose(steps, np.median(steps)).mean() > 0.9:
+            return True
+        return self.is_whole and bool((ordered > 0).mean() > 0.95 and (ordered == 1).mean() > 0.7)

@@ -1,1 +1,0 @@
-"""From a user's file, however it was saved, to typed readings."""

@@ -1,1 +1,0 @@
-"""Fitting, comparing and tuning failure-risk models."""

@@ -1,1 +1,0 @@
-"""The frozen failure-risk model: all that scoring needs, and nothing that fits."""

@@ -1,0 +1,1 @@
+"""What a frozen model is, and the one scorer that runs any of them."""

@@ -1,1 +1,0 @@
-"""The bundle at work: scoring files and DataFrames, and drift."""

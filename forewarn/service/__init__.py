@@ -1,0 +1,1 @@
+"""The bundle at work: files, DataFrames and live feeds."""

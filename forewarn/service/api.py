@@ -1,0 +1,103 @@
+"""The bundle from Python."""
+
+from collections import Counter
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from forewarn.bundle.bundle import Bundle, load_bundle
+from forewarn.features.drift import RecentDrift
+from forewarn.scoring.scorer import Scorer
+from forewarn.service.output import key_columns, records, score_columns
+from forewarn.service.repairs import repairs_in
+from forewarn.sources.cells import Cells, as_text
+from forewarn.sources.long_form import is_long, widened
+
+
+def load(path: str | PathLike[str] = "models/model.forewarn") -> "Model":
+    """Read a bundle. Nothing in the file is run as code."""
+    return Model(load_bundle(Path(path)))
+
+
+class Model:
+    """A frozen risk model, health monitor and forecaster, as far as the bundle has them."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that readings must have."""
+        schema = self._bundle.schema
+        return [*filter(None, [schema.unit, schema.time]), *schema.inputs]
+
+    @property
+    def provenance(self) -> dict[str, str | int]:
+        return dict(self._bundle.provenance)
+
+    def score(
+        self, readings: pd.DataFrame, repairs: pd.DataFrame | None = None, new: bool = False
+    ) -> pd.DataFrame:
+        """The columns of `forewarn score`, with the index of `readings`.
+
+        `repairs` has a machine and a time in each row. With `new`, a machine that the bundle does
+        not know is new at its first reading. Long-form readings give a row per machine and step.
+        """
+        bundle, (cells, index) = self._bundle, self._cells(readings)
+        repaired = {} if repairs is None else repairs_in(Cells.of_frame(repairs, "repairs"), bundle)
+        scores = Scorer(bundle, new, repaired).score(bundle.schema.parse(cells))
+        table = pa.table(key_columns(cells, bundle.schema, scores) | score_columns(scores))
+        return table.to_pandas().set_axis(index)
+
+    def drift(self, readings: pd.DataFrame) -> dict[str, str]:
+        """The sensors that have left the training distribution, and how."""
+        usual, schema = self._bundle.usual, self._bundle.schema
+        parsed = schema.parse(self._cells(readings)[0])
+        return usual.drifted(usual.tally(parsed.values[parsed.running == 1]), schema.sensors)
+
+    def monitor(self, new: bool = False) -> "Monitor":
+        return Monitor(self._bundle, new)
+
+    def _cells(self, readings: pd.DataFrame) -> tuple[Cells, pd.Index]:
+        cells, schema = Cells.of_frame(readings, "The DataFrame"), self._bundle.schema
+        if not is_long(cells, schema):
+            return cells, readings.index
+        cells = widened([cells], schema, cells.source, Counter())
+        return cells, pd.RangeIndex(len(cells))
+
+
+class Monitor:
+    """Scores readings one at a time, remembering each machine's past. Made by `Model.monitor`."""
+
+    def __init__(self, bundle: Bundle, new: bool = False) -> None:
+        self._bundle, self._scorer, self._steps = bundle, Scorer(bundle, new), 0
+        self._drift = RecentDrift(bundle.usual, bundle.schema.sensors)
+
+    def step(self, reading: Mapping[str, Any]) -> dict[str, Any]:
+        """One row of `forewarn score`, with None for what is not judged."""
+        self._steps += 1
+        cells, schema = _row(reading, "The reading", self._steps), self._bundle.schema
+        readings = schema.parse(cells)
+        scores = self._scorer.score(readings)
+        self._drift.add(readings.values[readings.running == 1])
+        return next(records(key_columns(cells, schema, scores), scores))
+
+    def repaired(self, machine: object, time: object) -> None:
+        """The machine is as new from this time on."""
+        cells = _row({"machine": machine, "time": time}, "The repair", 1)
+        self._scorer.tracker.add_repairs(repairs_in(cells, self._bundle))
+
+    @property
+    def drift(self) -> dict[str, str]:
+        """The sensors whose latest readings have left the training distribution, and how."""
+        return dict(self._drift.found)
+
+
+def _row(values: Mapping[str, Any], source: str, line: int) -> Cells:
+    columns = {str(name): pa.array([as_text(value)], pa.string()) for name, value in values.items()}
+    return Cells(columns, source, np.array([line]), before=line - 1)

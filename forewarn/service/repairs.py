@@ -1,0 +1,100 @@
+"""Repairs since the bundle was made, which restart a machine's history."""
+
+from pathlib import Path
+
+import numpy as np
+
+from forewarn.bundle.bundle import Bundle
+from forewarn.core.arrays import Array
+from forewarn.core.clock import DAY
+from forewarn.core.errors import ForewarnError
+from forewarn.dataset.failure_log import (
+    date_only,
+    failed_in,
+    match_machines,
+    read_log,
+    times_in,
+    usual_downtime,
+    with_hours,
+)
+from forewarn.features.lives import Repairs
+from forewarn.sources.cells import Cells, Words
+from forewarn.sources.names import listed
+from forewarn.sources.schema import THE_MACHINE, Schema
+
+
+def read_repairs(path: Path, bundle: Bundle) -> Repairs:
+    return repairs_in(read_log(path, bundle.schema), bundle)
+
+
+def is_log(cells: Cells, bundle: Bundle) -> bool:
+    """Whether it has the columns of the log that the model was trained on."""
+    log = bundle.log
+    named = filter(None, (log.unit, log.time, log.end, log.kind))
+    return bool(bundle.label.log) and all(cells.find(name) for name in named)
+
+
+def repairs_in(cells: Cells, bundle: Bundle) -> Repairs:
+    """From a log like the training one, or from a list of machines and times."""
+    if not bundle.schema.time:
+        raise ForewarnError("Repairs need times, but the model's data had none. Start a new file.")
+    logged = is_log(cells, bundle)
+    names, started, ended = (_logged if logged else _listed)(cells, bundle)
+    known = match_machines(names.names, set(bundle.lives.machines))
+    repairs: Repairs = {}
+    for code, name in enumerate(names.names):
+        own, machine = (names.codes == code) & ~np.isnan(started), known.get(name, name)
+        if logged:  # the bundle has the earlier entries, placed with the help of the readings
+            own &= started > max(bundle.lives.repairs.get(machine, [-np.inf]))
+        repairs.setdefault(machine, []).extend(ended[own].tolist())
+    return repairs
+
+
+def remarks_on(repairs: Repairs, bundle: Bundle) -> list[str]:
+    strangers = [name for name in repairs if name not in bundle.lives]
+    said = f"The repairs name machines that the model does not know: {listed(strangers)}."
+    return [said] if strangers else []
+
+
+def _latest(cells: Cells, column: str, schema: Schema) -> Array:
+    """Given only a day, its end: a baseline from before the repair would hide wear."""
+    return times_in(cells, column, schema) + DAY * date_only(cells, column, schema)
+
+
+def _machines(cells: Cells, column: str | None, schema: Schema) -> Words:
+    if column and (schema.unit or schema.per_file):
+        return Words.of(cells[column])
+    return Words.repeated(THE_MACHINE, len(cells))
+
+
+def _logged(cells: Cells, bundle: Bundle) -> tuple[Words, Array, Array]:
+    schema, log = bundle.schema, bundle.log
+    cells, start = with_hours(cells, log), str(log.time)
+    horizon = schema.clock.span(bundle.label.horizon or 0, "label.horizon")
+    back = _latest(cells, start, schema) + (usual_downtime(log, schema, horizon) or 0)
+    started = np.where(np.isnan(failed_in(cells, log)), np.nan, times_in(cells, start, schema))
+    ended = _latest(cells, log.end, schema) if log.end else back
+    return _machines(cells, log.unit, schema), started, np.where(ended >= started, ended, back)
+
+
+def _listed(cells: Cells, bundle: Bundle) -> tuple[Words, Array, Array]:
+    schema, log = bundle.schema, bundle.log
+
+    def column(*names: str | None) -> str | None:
+        return next(filter(None, (name and cells.find(name) for name in names)), None)
+
+    several = bool(schema.unit or schema.per_file)
+    unit = column(log.unit, schema.unit, "machine")
+    time = column(log.end, log.time, schema.time, "time")
+    if len(cells.columns) == 1 + several and not (time and (unit or not several)):
+        unit, time = next(iter(cells.columns)), list(cells.columns)[-1]
+    if not time or (several and not unit):
+        raise ForewarnError(
+            f"{cells.source} needs the columns '{schema.unit or 'machine'}' and '{schema.time}'."
+        )
+    names, times = _machines(cells, unit, schema), _latest(cells, time, schema)
+    if (unplaced := np.isnan(times) | (names.codes < 0)).any():
+        raise cells.error(time, int(unplaced.argmax()), "lacks a time or a machine. Mend the row.")
+    if column(log.kind):
+        return names, np.where(np.isnan(failed_in(cells, log)), np.nan, times), times
+    return names, times, times

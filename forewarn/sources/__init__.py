@@ -1,0 +1,1 @@
+"""Files, databases and live feeds, as typed readings."""

@@ -1,0 +1,1 @@
+"""Readings as they come: growing files, standard input and plant protocols."""

@@ -1,1 +1,0 @@
-"""Tree ensembles as data, run by XGBoost whichever library grew them."""
