@@ -84,5 +84,5 @@ def test_the_checkout_is_the_milling_example(tmp_path):
 
 def test_help_imports_no_heavy_library(finished):
     imported = finished("milling").call("python", "-X", "importtime", "-m", "forewarn", "--help")
-    assert "argparse" in imported.stderr
+    assert "typer" in imported.stderr
     assert not [name for name in ("numpy", "pydantic", "dvc") if name in imported.stderr]

@@ -1,5 +1,6 @@
 """The errors that users see, and how they leave the program."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -23,6 +24,9 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 @contextmanager
 def friendly_exit() -> Iterator[None]:
     """End with one line and a non-zero status on errors that are not bugs."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As standard error does already: a cp1252 or ASCII console shows an escape, and lives on.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except ForewarnError as error:

@@ -1,0 +1,51 @@
+"""Options that several commands share."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from forewarn.bundle.bundle import Bundle
+
+DEFAULT_MODEL = Path("models/model.forewarn")
+
+Model = Annotated[Path, typer.Option("--model", metavar="PATH", help="The bundle.")]
+Repairs = Annotated[
+    Path | None,
+    typer.Option("--repairs", metavar="FILE", help="Machines, and when they were back as new."),
+]
+New = Annotated[
+    bool, typer.Option("--new", help="Machines that the model does not know start as new.")
+]
+Decimal = Annotated[
+    Literal[".", ","] | None,
+    typer.Option("--decimal", metavar="MARK", help="The decimal mark, if in doubt: . or ,"),
+]
+DayFirst = Annotated[
+    bool | None,
+    typer.Option(
+        "--day-first/--month-first",
+        show_default=False,
+        help="Whether 01/02 is 1 February or 2 January, if in doubt.",
+    ),
+]
+
+
+def positive(value: float | None) -> float | None:
+    """The callback of an option that must be above zero."""
+    if value is not None and not value > 0:
+        raise typer.BadParameter("it must be above 0")
+    return value
+
+
+def open_bundle(model: Path, decimal: str | None, day_first: bool | None) -> "Bundle":
+    """The bundle, set to read numbers and dates as the options say."""
+    from forewarn.bundle.bundle import load_bundle
+
+    bundle = load_bundle(model)
+    options = {"decimal": decimal, "day_first": day_first}
+    given = {name: value for name, value in options.items() if value is not None}
+    read = bundle.schema.read.model_copy(update=given)
+    return replace(bundle, schema=replace(bundle.schema, read=read))

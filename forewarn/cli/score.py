@@ -1,0 +1,24 @@
+"""`forewarn score`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from forewarn.cli import options
+
+
+def score(
+    file: Annotated[Path, Argument(metavar="FILE", help="A file, or a folder of files.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write: .csv or .parquet.")],
+    model: options.Model = options.DEFAULT_MODEL,
+    repairs: options.Repairs = None,
+    new: options.New = False,
+    decimal: options.Decimal = None,
+    day_first: options.DayFirst = None,
+) -> None:
+    """Score a file with the frozen model."""
+    from forewarn.service.batch import score_file
+
+    bundle = options.open_bundle(model, decimal, day_first)
+    print("\n".join(score_file(bundle, file, out, repairs, new)))
