@@ -92,14 +92,20 @@ quality:
 read:
   header: []                  # column names for files that have none
   time_of_day: null           # its column, when data.time holds only the date
-  sheet: null                 # Excel sheet; null: the largest
+  sheet: null                 # Excel sheet; null: the largest visible, and those like it
+  files: null                 # what each file or sheet holds: machines, periods or tags; null: as the data shows
   decimal: null               # settles numbers such as 1,234
   day_first: null             # settles dates such as 01/02/2024
+  year_first: null            # settles dates such as 24-03-14
   timezone: UTC               # zone of times without an offset
+  spread_times: false         # rows that share a minute or second are spread over it
+  max_unreadable: 0.03        # share of rows, or of a sensor's cells, that may be unreadable
+  quality_of: {}              # sensor: its column of quality codes
   tag: null                   # long form: the column of tag names
   value: null                 # long form: the column of values
+  value_unit: null            # long form: the column of engineering units
   quality: null               # long form: the column of quality codes
-  good: []                    # long form: its codes for a usable value
+  good: []                    # quality codes of a usable value, besides those that OPC calls good
   tag_separator: null         # long form: _ if the tag P101_VIB is machine P101's VIB
   step: null                  # long form: spacing of the time grid
   max_carry: null             # long form: how long a value stays valid

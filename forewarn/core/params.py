@@ -157,16 +157,28 @@ class Read(Section):
 
     header: list[str] = param([], "column names for files that have none")
     time_of_day: str | None = param(None, "its column, when data.time holds only the date")
-    sheet: str | None = param(None, "Excel sheet; null: the largest")
+    sheet: str | None = param(None, "Excel sheet; null: the largest visible, and those like it")
+    files: Literal["machines", "periods", "tags"] | None = param(
+        None, "what each file or sheet holds: machines, periods or tags; null: as the data shows"
+    )
     decimal: Literal[".", ","] | None = param(None, "settles numbers such as 1,234")
     day_first: bool | None = param(None, "settles dates such as 01/02/2024")
+    year_first: bool | None = param(None, "settles dates such as 24-03-14")
     timezone: Annotated[str, AfterValidator(_zone)] = param(
         "UTC", "zone of times without an offset"
     )
+    spread_times: bool = param(False, "rows that share a minute or second are spread over it")
+    max_unreadable: float = param(
+        0.03, "share of rows, or of a sensor's cells, that may be unreadable", ge=0, le=1
+    )
+    quality_of: dict[str, str] = param({}, "sensor: its column of quality codes")
     tag: str | None = param(None, "long form: the column of tag names")
     value: str | None = param(None, "long form: the column of values")
+    value_unit: str | None = param(None, "long form: the column of engineering units")
     quality: str | None = param(None, "long form: the column of quality codes")
-    good: list[Word] = param([], "long form: its codes for a usable value")
+    good: list[Word] = param(
+        [], "quality codes of a usable value, besides those that OPC calls good"
+    )
     tag_separator: str | None = param(
         None, "long form: _ if the tag P101_VIB is machine P101's VIB"
     )

@@ -8,26 +8,57 @@ from functools import lru_cache
 from forewarn.core.errors import ForewarnError, suggestion
 
 
+# Units that would become another if their case were ignored: pA is not Pa, nor mW MW.
+_CASED_UNIT = re.compile(r"(?<![^\W\d_])(pA|m(?:Wh|W|Pa|Hz|S|J|N|Ω))(?![^\W_])")
+_BRACKETED = re.compile(r"\s*[\[(]([^\[\]()]*)[\])]\s*$")
+
+
 @lru_cache(maxsize=65_536)
 def fold(text: str) -> str:
-    letters = unicodedata.normalize("NFKD", text.casefold())
+    """The text without differences of case, accents and spacing."""
+    parts = _CASED_UNIT.split(text)  # every second part is such a unit
+    lowered = "".join(part if at % 2 else part.casefold() for at, part in enumerate(parts))
+    letters = unicodedata.normalize("NFKD", lowered)
     plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
     folded = " ".join(plain.replace("_", " ").replace("\ufeff", "").split())
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded)  # a spreadsheet turns machine 7 into 7.0
 
 
+@lru_cache(maxsize=65_536)
 def loosely(text: str) -> str:
-    """Also without punctuation and leading zeros: 'P-007' is 'p7'."""
-    return re.sub(r"[\W_]+", "", re.sub(r"(?<!\d)0+(?=\d)", "", fold(text)))
+    """As `fold`, and without leading zeros and idle punctuation: 'P-007' is 'p7'.
+
+    Punctuation that carries meaning stays: a break between two numbers (P10.3 is not P103),
+    a sign (V+ is not V-) and a percent sign.
+    """
+    unpadded = re.sub(r"(?<!\d)(?<!\d[.,])0+(?=\d)", "", fold(text))
+    return "".join(
+        "." if between_numbers else kept
+        for between_numbers, kept in re.findall(
+            r"((?<=\d)[^\w+%]+(?=\d))|(\w+|[+%]|-$|^-(?=\d))", unpadded
+        )
+    )
 
 
 def without_unit(name: str) -> str:
-    return re.sub(r"\s*[\[(][^\[\]()]*[\])]\s*$", "", name) or name
+    """'Torque' for 'Torque [Nm]'."""
+    return _BRACKETED.sub("", name) or name
+
+
+def unit_in(name: str) -> str:
+    """'Nm' for 'Torque [Nm]', and nothing for a name without brackets at its end."""
+    found = _BRACKETED.search(name)
+    return found[1].strip() if found and found.start() else ""
 
 
 def words_in(name: str) -> set[str]:
     """The words of a name: 'machineID' and 'Machine ID' both have 'machine' and 'id'."""
     return set(re.findall(r"[^\W\d]+", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))))
+
+
+def vocabulary(words: str) -> frozenset[str]:
+    """The space-separated words, folded, for comparison with `words_in`."""
+    return frozenset(map(fold, words.split()))
 
 
 def find(name: str, available: Sequence[str]) -> str | None:
@@ -55,6 +86,7 @@ def require(name: str, available: Sequence[str], key: str, among: str = "a senso
 
 
 def listed(names: Iterable[object], most: int = 6) -> str:
+    """The first few names with commas between them, and a count of the rest."""
     names = [str(name) for name in names]
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
