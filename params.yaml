@@ -37,6 +37,7 @@ threshold:
   confidence: null            # such as 0.9: how sure it must be that min_recall holds
   cost_missed: 5000           # cost of a missed failure
   cost_false_alarm: 150       # cost of a false alarm
+  cost_repair: null           # cost of a planned repair; null: a fifth of cost_missed
 
 # Early warning of one signal. Lengths are readings, or times such as 20s.
 forecast:

@@ -136,6 +136,9 @@ class Threshold(Section):
     confidence: Share | None = param(None, "such as 0.9: how sure it must be that min_recall holds")
     cost_missed: float = param(5_000, "cost of a missed failure", ge=0)
     cost_false_alarm: float = param(150, "cost of a false alarm", ge=0)
+    cost_repair: float | None = param(
+        None, "cost of a planned repair; null: a fifth of cost_missed", ge=0
+    )
 
 
 class Alarm(Section):
