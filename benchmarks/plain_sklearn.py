@@ -84,12 +84,14 @@ def pipeline(model: object, numeric: list[str] = ENGINEERED) -> Pipeline:
 def candidates(positive_weight: float) -> dict[str, object]:
     boosted = {"n_estimators": 300, "max_depth": 5, "learning_rate": 0.05, "random_state": SEED}
     linear = {"max_iter": 2000, "random_state": SEED}
+    # scikit-learn 1.10 renamed C to alpha, retired liblinear, and picks an L1 solver by itself.
+    solver = "auto" if hasattr(LogisticRegression(), "alpha") else "liblinear"
     return {
         "dummy": DummyClassifier(),
         "logistic": LogisticRegression(**linear),
         "balanced_logistic": LogisticRegression(class_weight="balanced", **linear),
         "l1_logistic": LogisticRegression(
-            l1_ratio=1, solver="liblinear", class_weight="balanced", **linear
+            l1_ratio=1, solver=solver, class_weight="balanced", **linear
         ),
         "tree": DecisionTreeClassifier(max_depth=5, class_weight="balanced", random_state=SEED),
         "forest": RandomForestClassifier(300, class_weight="balanced", random_state=SEED),

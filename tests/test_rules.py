@@ -64,3 +64,24 @@ def test_it_works_in_a_pipeline():
     _, table = noise(0)
     pipeline = make_pipeline(StandardScaler(), RuleListClassifier())
     assert cross_val_score(pipeline, table, table["a"] > 1.5, scoring="f1", cv=3).min() > 0.98
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"max_rules": -1}, {"max_conditions": 0}, {"beam_width": 2.5}, {"min_rate": float("nan")}],
+)
+def test_a_wrong_param_is_named(wrong):
+    _, table = noise(0, 100)
+    with pytest.raises((TypeError, ValueError), match=next(iter(wrong))):
+        RuleListClassifier(**wrong).fit(table, table["a"] > 1)
+
+
+def test_weights_of_rows_are_not_taken_for_factors_of_classes():
+    _, table = noise(0, 500)
+    failed, weights = table["a"] > 1, np.ones(len(table))
+    with pytest.raises(TypeError):
+        RuleListClassifier().fit(table, failed, weights)
+    with pytest.raises(ValueError, match="two positive numbers"):
+        RuleListClassifier().fit(table, failed, class_factor=weights)
+    [rule] = RuleListClassifier().fit(table, failed, class_factor=(10, 2)).rules_
+    assert rule.failures == 2 * failed.sum()

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from forewarn.analyses.risk.results import Family, Recipe
 from forewarn.core.arrays import Array, mean_and_scale
 from forewarn.models import tree_conversion as convert
-from forewarn.models.linear import coefficients
+from forewarn.models.linear import lasso_logistic, ridge_logistic
 from forewarn.models.predictors import Condition, Encoding, Linear, Member, RuleList, Trees
 from forewarn.models.problem import Sample
 from forewarn.models.rules import RuleListClassifier
@@ -60,14 +60,22 @@ class _Baseline(Fitted):
 
 
 class _Logistic(_Baseline):
-    def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
+    def _fit(
+        self, sample: Sample, seed: int, balanced: bool = False, lasso: float = 0, **_: Any
+    ) -> None:
         numeric = self.encoding.levels < 0
         used = self.encoding.levels != 0  # level 0 is the reference
         mean, scale = mean_and_scale(sample.filled)
         mean, scale = np.where(numeric, mean, 0), np.where(numeric, scale, 1)
         inputs = np.where(used, (sample.filled - mean) / scale, 0)
         weight = sample.weight / sample.weight.mean()
-        slopes, bias = coefficients(inputs, sample.label, weight, random_state=seed, **settings)
+        if balanced:
+            rate = np.average(sample.label, weights=weight)
+            weight = weight / (2 * np.where(sample.label == 1, rate, 1 - rate))
+        if lasso:
+            slopes, bias = lasso_logistic(inputs, sample.label, weight, lasso)
+        else:
+            slopes, bias = ridge_logistic(inputs, sample.label, weight)
         self.weights, self.sizes = slopes / scale, np.abs(slopes)
         self.bias = float(bias - self.weights @ mean)
 
@@ -134,7 +142,7 @@ class _Rules(Fitted):
     def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
         healthy, failed = (float(sample.weight[sample.label == kind].mean()) for kind in (0, 1))
         self.model = RuleListClassifier(**settings).fit(
-            sample.inputs, sample.label, (healthy, failed)
+            sample.inputs, sample.label, class_factor=(healthy, failed)
         )
 
     def scores(self, features: Array) -> Array:

@@ -1,15 +1,17 @@
 """A scikit-learn classifier that learns operating limits as a short list of rules."""
 
+from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from forewarn.analyses.risk.features import Feature
 from forewarn.core.arrays import Array
-from forewarn.models.linear import fit_bent
+from forewarn.models.linear import fit_piecewise_logistic
 from forewarn.models.predictors import Rule, first_rule, ruled_scores
 from forewarn.models.rule_search import Search
 
@@ -47,8 +49,20 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def fit(self, X: Any, y: Any, class_factor: tuple[float, float] = (1, 1)) -> Self:
-        """`class_factor` says how many real rows each healthy and failed row stands for."""
+    def fit(self, X: Any, y: Any, *, class_factor: tuple[float, float] = (1, 1)) -> Self:
+        """Learn the rules from `X` (rows × columns, NaN where missing) and two classes in `y`.
+
+        If the classes were sampled, `class_factor` says how many real rows each healthy and each
+        failed row stands for. Weights for single rows are refused: the search counts rows as
+        evidence, and a weight would pass for rows that were never seen.
+        """
+        check_scalar(self.max_rules, "max_rules", Integral, min_val=0)
+        check_scalar(self.max_conditions, "max_conditions", Integral, min_val=1)
+        check_scalar(self.beam_width, "beam_width", Integral, min_val=1)
+        if not (isinstance(self.min_rate, Real) and 0 <= self.min_rate <= 1):
+            raise ValueError(f"min_rate must be a fraction from 0 to 1, not {self.min_rate!r}.")
+        if np.shape(class_factor) != (2,) or not all(0 < size < np.inf for size in class_factor):
+            raise ValueError("class_factor must be two positive numbers: (healthy, failed).")
         inputs, y = validate_data(self, X, y, dtype=float, ensure_all_finite="allow-nan")
         check_classification_targets(y)
         self.classes_ = np.unique(y)
@@ -63,7 +77,7 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
         rules = _rated(sorted(rules, key=lambda rule: -rule.rate), inputs, failed, weight)
         self.rules_ = [rule for rule in rules if rule.rows]
         rest = first_rule(self.rules_, inputs) < 0
-        self.rest_, sizes = fit_bent(inputs[rest], failed[rest], weight[rest])
+        self.rest_, sizes = fit_piecewise_logistic(inputs[rest], failed[rest], weight[rest])
         self.feature_importances_ = self._importances(
             sizes, inputs[rest], failed[rest], weight[rest]
         )

@@ -25,16 +25,15 @@ _STEPS: dict[Kind, str] = {
 def candidates(settings: params.Compare) -> dict[params.Candidate, Recipe]:
     """The slowest come first, so that no core waits at the end."""
     boosted = {"n_estimators": settings.boosting_rounds, "max_depth": 5, "learning_rate": 0.05}
-    balanced: dict[str, Any] = {"class_weight": "balanced", "max_iter": 300}
-    sparse = {**balanced, "l1_ratio": 1, "solver": "liblinear", "max_iter": 30, "tol": 1e-3}
+    balanced: dict[str, Any] = {"balanced": True}
     return {
         "forest": Recipe("Random forest", "forest", {"n_estimators": settings.forest_trees}),
         "rules": Recipe("Rule list", "rules"),
         "xgboost": Recipe("XGBoost", "xgboost", {**boosted}),
         "balanced_xgboost": Recipe("Balanced XGBoost", "xgboost", {**boosted, "balanced": True}),
-        "l1_logistic": Recipe("L1 logistic regression", "logistic", {**sparse}),
+        "l1_logistic": Recipe("L1 logistic regression", "logistic", {**balanced, "lasso": 1}),
         "balanced_logistic": Recipe("Balanced logistic regression", "logistic", {**balanced}),
-        "logistic": Recipe("Logistic regression", "logistic", {"max_iter": 300}),
+        "logistic": Recipe("Logistic regression", "logistic"),
         "tree": Recipe("Decision tree", "tree", {"max_depth": 5}),
         "baseline": Recipe("Baseline (failure rate)", "baseline"),
     }
