@@ -24,7 +24,7 @@ data:
 label:
   column: Machine failure     # a column that marks failures
   failure: null               # its word for a failure, unless that is 1, true or yes
-  log: null                   # a failure log in data/raw; see the log section
+  log: null                   # failure log(s) in data/raw; see the log section
   remaining: null             # a column of remaining life
   run_to_failure: false       # each machine fails at its last reading
   test_remaining: null        # file with the life left after each test machine
@@ -123,6 +123,14 @@ log:
   repairs: []                 # kinds that are planned work and renew the machine
   ignored: []                 # kinds that change nothing, such as inspections
   downtime: null              # used without an end; null: until it runs, or one horizon
+  component: null             # what failed or was replaced
+  complete: false             # it covers all the readings, however long it is silent
+
+# The plant's other tables in data/raw, joined as of each reading.
+tables:
+  events: []                  # error codes and the like: {path, unit, time, code}
+  repairs: []                 # as events; the code is the component that was renewed
+  machines: null              # {path, unit, numbers, categories, dates}
 
 # What a model sees of a machine's past, in readings or as a time.
 history:

@@ -59,6 +59,8 @@ class Project:
 
     @classmethod
     def init(cls, folder, example=None, **hints):
+        for role in hints.keys() & {"failures", "events", "repairs"}:
+            hints[role] = hints[role] if isinstance(hints[role], tuple) else (hints[role],)
         create_project(folder, example, Hints(**hints))
         return cls(folder)
 
@@ -66,9 +68,10 @@ class Project:
     def bare(cls, folder, table, **hints):
         write_csv(data := folder / "data/raw/readings.csv", table)
         places = {data: "data/raw/readings.csv"}
-        if "failures" in hints:
-            write_csv(log := folder / "data/raw/log.csv", hints["failures"])
-            hints["failures"], places[log] = log, "data/raw/log.csv"
+        for role in hints.keys() & {"failures", "events", "repairs", "machines"}:
+            place = f"data/raw/{'log' if role == 'failures' else role}.csv"
+            write_csv(path := folder / place, hints[role])
+            hints[role], places[path] = path if role == "machines" else (path,), place
         params = survey(Hints(data=data, **hints), places).params
         write_text(folder / "params.yaml", render_params(params))
         shutil.copy(ROOT / "dvc.yaml", folder)

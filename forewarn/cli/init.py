@@ -29,8 +29,14 @@ def init(
         str | None, Option(metavar="COL", help="The column of times or cycles.")
     ] = None,
     failures: Annotated[
-        Path | None, Option(metavar="FILE", help="A failure or maintenance log.")
+        list[Path] | None, Option(metavar="FILE", help="A failure or maintenance log. Repeatable.")
     ] = None,
+    events: options.Events = None,
+    repairs: Annotated[
+        list[Path] | None,
+        Option(metavar="FILE", help="Replacements, of components or whole machines. Repeatable."),
+    ] = None,
+    machines: options.Machines = None,
     run_to_failure: Annotated[
         bool, Option("--run-to-failure", help="Each machine fails at its last reading.")
     ] = False,
@@ -61,7 +67,10 @@ def init(
         failure=failure,
         unit=unit,
         time=time,
-        failures=failures,
+        failures=tuple(failures or ()),
+        events=tuple(events or ()),
+        repairs=tuple(repairs or ()),
+        machines=machines,
         run_to_failure=run_to_failure,
         horizon=horizon,
         signal=signal,

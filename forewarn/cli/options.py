@@ -16,6 +16,14 @@ Repairs = Annotated[
     Path | None,
     typer.Option("--repairs", metavar="FILE", help="Machines, and when they were back as new."),
 ]
+Events = Annotated[
+    list[Path] | None,
+    typer.Option("--events", metavar="FILE", help="Error codes and other events. Repeatable."),
+]
+Machines = Annotated[
+    Path | None,
+    typer.Option("--machines", metavar="FILE", help="The machine list: model, age and the like."),
+]
 New = Annotated[
     bool, typer.Option("--new", help="Machines that the model does not know start as new.")
 ]

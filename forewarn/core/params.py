@@ -82,11 +82,16 @@ class Label(Section):
 
     column: str | None = param(None, "a column that marks failures")
     failure: Word | None = param(None, "its word for a failure, unless that is 1, true or yes")
-    log: str | None = param(None, "a failure log in data/raw; see the log section")
+    log: str | list[str] | None = param(None, "failure log(s) in data/raw; see the log section")
     remaining: str | None = param(None, "a column of remaining life")
     run_to_failure: bool = param(False, "each machine fails at its last reading")
     test_remaining: str | None = param(None, "file with the life left after each test machine")
     horizon: Length | None = param(None, "how far ahead to warn: 30 (cycles) or 24h")
+
+    @property
+    def logs(self) -> list[str]:
+        """The failure logs, however many there are."""
+        return [self.log] if isinstance(self.log, str) else self.log or []
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -210,6 +215,43 @@ class Log(Section):
     repairs: list[Word] = param([], "kinds that are planned work and renew the machine")
     ignored: list[Word] = param([], "kinds that change nothing, such as inspections")
     downtime: Pause | None = param(None, "used without an end; null: until it runs, or one horizon")
+    component: str | None = param(None, "what failed or was replaced")
+    complete: bool = param(False, "it covers all the readings, however long it is silent")
+
+
+class EntryTable(Section):
+    """A table with a row for each thing that happened to a machine."""
+
+    path: str
+    time: str
+    time_of_day: str | None = None
+    unit: str | None = None
+    code: str | None = None  # the event's code, or the component that was replaced
+    kind: str | None = None  # the kind of entry ...
+    ignored: list[Word] = []  # ... and the kinds that change nothing, such as inspections
+
+
+class MachineList(Section):
+    """A table with a row for each machine."""
+
+    path: str
+    unit: str
+    numbers: list[str] = []
+    categories: list[str] = []
+    dates: list[str] = []  # such as the day of commissioning; a model sees the time since
+
+
+class Tables(Section):
+    """The plant's other tables in data/raw, joined as of each reading."""
+
+    events: list[EntryTable] = param([], "error codes and the like: {path, unit, time, code}")
+    repairs: list[EntryTable] = param([], "as events; the code is the component that was renewed")
+    machines: MachineList | None = param(None, "{path, unit, numbers, categories, dates}")
+
+    @property
+    def paths(self) -> list[str]:
+        """Every file that is named."""
+        return [table.path for table in (*self.events, *self.repairs, self.machines) if table]
 
 
 class Features(Section):
@@ -338,6 +380,7 @@ class Params(Section):
     quality: Quality = Field(default_factory=Quality)
     read: Read = Field(default_factory=Read)
     log: Log = Field(default_factory=Log)
+    tables: Tables = Field(default_factory=Tables)
     history: History = Field(default_factory=History)
     alarm: Alarm = Field(default_factory=Alarm)
     split: Split = Field(default_factory=Split)

@@ -1,7 +1,7 @@
 """A maintenance log: failures and planned work, matched to machines and placed in time."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,13 +17,14 @@ from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Log, Read
 from forewarn.dataset.dataset import RUNNING, TIME, Dataset
 from forewarn.sources.cells import Cells, Words
-from forewarn.sources.files import read_whole
-from forewarn.sources.names import fold, listed, loosely
+from forewarn.sources.files import joined, read_whole
+from forewarn.sources.names import fold, listed, loosely, vocabulary
 from forewarn.sources.schema import Schema
 from forewarn.sources.times import as_dates, with_time_of_day
 
 _STEPS_IN_A_STOP = 1.5
 _LONG_LOG = 200  # rows
+_NO_COMPONENT = vocabulary("all whole complete full machine unit overhaul none na n/a -")
 
 
 class Work(NamedTuple):
@@ -59,6 +60,32 @@ def read_log(path: Path, schema: Schema) -> Cells:
     if len(cells) > _LONG_LOG and all(map(cells.find, schema.sensors)):
         raise ForewarnError(f"{path} holds readings. Give a log, with a row for each repair.")
     return cells
+
+
+def read_logs(paths: Sequence[Path], schema: Schema) -> Cells:
+    """Several exports of one log, which must have the same columns, as one."""
+    logs = [read_log(path, schema) for path in paths]
+    for log in logs[1:]:
+        if len(log.columns) != len(logs[0].columns) or not all(map(log.find, logs[0].columns)):
+            raise ForewarnError(
+                f"{log.source} has other columns than {logs[0].source}: {listed(log.columns)}. "
+                "Name them alike or, if it lists replacements, give it with --repairs."
+            )
+    return replace(joined(logs), source=" and ".join(log.source for log in logs))
+
+
+def components_in(cells: Cells, column: str | None) -> Array:
+    """Each entry's component, or "" where it is about the whole machine."""
+    if not column:
+        return np.full(len(cells), "", object)
+    words = Words.of(cells[column])
+    names = ["" if fold(name) in _NO_COMPONENT else name for name in words.names]
+    return np.array([*names, ""], object)[words.codes]
+
+
+def known_at(cells: Cells, column: str, schema: Schema) -> Array:
+    """When each entry can first have been known: given only a day, at its end."""
+    return times_in(cells, column, schema) + DAY * date_only(cells, column, schema)
 
 
 def usual_downtime(log: Log, schema: Schema, horizon: float | None) -> float | None:

@@ -12,7 +12,7 @@ import xgboost
 
 from forewarn.core.arrays import Array, mean_and_scale, varying, weighted_sample, z_scores
 from forewarn.features.combinations import Combination, with_combinations
-from forewarn.sources.names import fold, without_unit
+from forewarn.sources.names import fold, unit_in
 
 MOST_SENSORS = 16  # 120 pairs
 _SHORTLIST = 5
@@ -29,7 +29,6 @@ _BOOSTING = {
     "max_depth": 4,
     "learning_rate": 0.3,
     "min_child_weight": 0.5,
-    
     "nthread": 1,
 }
 
@@ -76,7 +75,7 @@ def _candidates(matrix: Array, sensors: dict[int, str]) -> list[Combination]:
     """The simplest come first. A ratio needs a divisor that keeps clear of zero."""
     mean, spread = mean_and_scale(matrix)
     one_sign = (np.fmin.reduce(matrix) > 0) | (np.fmax.reduce(matrix) < 0)
-    units = {at: fold(name.removeprefix(without_unit(name))) for at, name in sensors.items()}
+    units = {at: fold(unit_in(name)) for at, name in sensors.items()}
     differences, products, ratios = [], [], []
     for first, second in combinations(sensors, 2):
         alike = 1 / _LIKE_SPREAD < spread[first] / spread[second] < _LIKE_SPREAD

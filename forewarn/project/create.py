@@ -74,14 +74,16 @@ def _places(folder: Path, hints: Hints) -> dict[Path, Path]:
     """Where in data/raw each of the user's files or folders goes."""
     places: dict[Path, Path] = {}
     raw = (folder / RAW).resolve()
-    for role in ("data", "test", "test_remaining", "failures"):
-        source = getattr(hints, role)
-        if source and source.resolve().is_relative_to(raw):
+    assert hints.data
+    for role, source in [("data", hints.data), *hints.other_files]:
+        if source.resolve().is_relative_to(raw):
             places[source] = source.resolve().relative_to(raw)
-        elif source:
+        elif source not in places:
             # DVC would read ${...} in a path as a reference to a param.
             place = Path(Path(os.path.abspath(source)).name.replace("$", "_"))  # noqa: PTH100
-            places[source] = Path(role) / place if place in places.values() else place
+            while place in places.values():
+                place = Path(role) / place
+            places[source] = place
     return places
 
 

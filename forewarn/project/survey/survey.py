@@ -11,6 +11,7 @@ from forewarn.core.arrays import Array, mean_and_scale, medians, varying
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Data, Label, Log, Params, Read
 from forewarn.dataset.dataset import ACTIVE, LABEL, RUNNING, UNIT, Dataset, count_failures
+from forewarn.dataset.failure_log import read_logs
 from forewarn.dataset.ingest import ingest
 from forewarn.dataset.leaks import find_leaks
 from forewarn.dataset.splitting import LEAST_ROWS, LEAST_TRAINING_FAILURES
@@ -20,6 +21,7 @@ from forewarn.project.survey.hints import Hints
 from forewarn.project.survey.historian import long_form
 from forewarn.project.survey.log import kind_of, survey_log
 from forewarn.project.survey.roles import RoleFinder, Roles
+from forewarn.project.survey.tables import described_in, survey_tables, tables_account
 from forewarn.sources.cells import Cells
 from forewarn.sources.files import joined, read_cells, tables_in
 from forewarn.sources.names import listed, require
@@ -48,11 +50,11 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
         signal = require(hints.signal, data["sensors"], "--signal")
         tree["forecast"] = {"signal": signal, "limit": hints.limit}
         data |= {"series": True}
-    if hints.failures:
-        tree["log"] = _log(hints.failures, roles)
+    if hints.failures or hints.events or hints.repairs or hints.machines:
+        tree |= _other_tables(hints, roles)
     horizon = int(hints.horizon) if hints.horizon and hints.horizon.isdigit() else hints.horizon
     roles.label |= {
-        "log": hints.failures and str(hints.failures),
+        "log": _one_or_many([str(path) for path in hints.failures]),
         "run_to_failure": hints.run_to_failure,
         "test_remaining": hints.test_remaining and str(hints.test_remaining),
         "horizon": horizon,
@@ -67,7 +69,9 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
     _leave_out_unfit(table, dataset, roles, params.forecast.signal)
     data["startup"] = _startup(table, data["sensors"]) if params.data.running else 0
     data |= {"path": places[hints.data], "test": hints.test and places[hints.test]}
-    roles.label["log"] = hints.failures and places[hints.failures]
+    roles.label["log"] = _one_or_many([places[path] for path in hints.failures])
+    for table in described_in(tree.get("tables", {})):
+        table["path"] = places[Path(table["path"])]
     roles.label["test_remaining"] = hints.test_remaining and places[hints.test_remaining]
     tree["report"] = {"title": f"Predictive maintenance: {Path(data['path']).name}"}
     params = parse_params(tree, "The options")
@@ -88,8 +92,8 @@ def _require_consistent(hints: Hints) -> None:
         raise ForewarnError("--signal and --limit go together. Give both.")
     if hints.data and hints.data.is_dir():
         inside = {file.resolve() for file in tables_in(hints.data)}
-        for other in (hints.failures, hints.test):
-            if other and other.resolve() in inside:
+        for _, other in hints.other_files:
+            if other.resolve() in inside:
                 raise ForewarnError(
                     f"{other} lies among the readings in {hints.data}. Move it out."
                 )
@@ -129,16 +133,23 @@ def _roles(path: Path, hints: Hints) -> Roles:
     return roles
 
 
-def _log(path: Path, roles: Roles) -> dict[str, Any]:
-    if "time" not in roles.data:
-        raise ForewarnError(
-            "A failure log needs the time of each reading. Name its column with --time."
-        )
+def _one_or_many(paths: list[str]) -> str | list[str] | None:
+    return paths[0] if len(paths) == 1 else paths or None
+
+
+def _other_tables(hints: Hints, roles: Roles) -> dict[str, Any]:
+    """The log and tables sections of the params."""
+    if "time" not in roles.data and (hints.failures or hints.events or hints.repairs):
+        raise ForewarnError("A log needs the time of each reading. Name its column with --time.")
     data = Data.model_validate(
         roles.data | {"sensors": roles.data["sensors"][:1], "categories": []}
     )
     table, dataset, _ = ingest(data, Label(), Read.model_validate(roles.read), Log())
-    return survey_log(path, dataset.schema, list(table[UNIT].cat.categories))
+    schema, machines = dataset.schema, list(table[UNIT].cat.categories)
+    sections = {"tables": survey_tables(hints, schema, machines)}
+    if hints.failures:
+        sections["log"] = survey_log(read_logs(hints.failures, schema), schema, machines)
+    return sections
 
 
 def _leave_out_unfit(
@@ -213,11 +224,14 @@ def _account(
         kinds = {"failures": log.failures, "planned work": log.repairs, "ignored": log.ignored}
         said = "; ".join(f"{name}: {listed(words)}" for name, words in kinds.items() if words)
         lines.append(f"The log's time is '{log.time}'. Its entries: {said or 'all are failures'}.")
+        if log.component:
+            lines.append(f"Its '{log.component}' says what failed, which is predicted too.")
         if guessed := [word for word in log.failures if kind_of(word) is None]:
             lines.append(
                 f"CHECK: {listed(guessed)} may not be failures. If not, move them from "
                 "log.failures to log.repairs or log.ignored in params.yaml."
             )
+    lines += tables_account(params.tables)
     if unmatched:
         lines.append(f"The log names machines that the data lacks: {listed(unmatched)}.")
     failures = count_failures(table, dataset)
