@@ -1,0 +1,196 @@
+// One machine: its status, its alarms, and its figures and sensors over time.
+
+const RECENT_SPANS = [10 * MINUTE, HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY];
+const RECENT_NAMES = ["10 min", "1 h", "1 day", "7 days", "30 days", "1 year"];
+const ZOOM_SETTLED = 250; // milliseconds without a change, after which the detail is fetched
+
+function figureChart(axis, figure, status) {
+  const { clock } = status;
+  const unit = figure.kind === "span" && ((most) => unitFor(most * figure.scale, clock));
+  return new Chart(axis, {
+    title: figure.label,
+    note: figure.low && "with its 90% interval",
+    pick: ({ scores }) => ({
+      values: scores[figure.name] ?? [],
+      low: scores[figure.low],
+      high: scores[figure.high],
+      limit: figure.limit,
+      floor: figure.sensor ? null : 0,
+      alarms: [scores[figure.alarm]].filter(Boolean),
+    }),
+    say: ({ values }, at) => sayFigure(values[at], figure, clock),
+    unit: unit ? (most) => unit(most)[1] / figure.scale : undefined,
+    tick: (value, most) => {
+      if (!unit) return figure.kind === "share" ? `${PRECISE.format(100 * value)}%` : PRECISE.format(value);
+      const [name, size] = unit(most);
+      return `${NUMBER.format((value * figure.scale) / size)} ${clock.kind === "dates" ? name.replace("days", "d") : ""}`;
+    },
+  });
+}
+
+function sensorChart(axis, name, status) {
+  return new Chart(axis, {
+    title: name,
+    pick: ({ sensors, scores }) => ({
+      values: [],
+      ...sensors[name],
+      limit: status.figures.find(({ sensor }) => sensor === name)?.limit,
+      alarms: [anyAlarm(scores, status.alarms)],
+    }),
+    say: ({ values, expected }, at) => [
+      values[at] == null ? "–" : PRECISE.format(values[at]),
+      expected?.[at] != null && h("small.expected", `expected ${sayNumber(expected[at])}`),
+    ],
+  });
+}
+
+function anyAlarm(scores, alarms) {
+  const columns = alarms.map((name) => scores[name]).filter(Boolean);
+  return (columns[0] ?? []).map((_, at) => Number(columns.some((column) => column[at] === 1)));
+}
+
+/** The sensors that the reasons name, in their order there, and then the others. */
+function blamedFirst(sensors, entry) {
+  const reasons = [entry.reason, ...Object.values(entry.scores)].filter((text) => typeof text === "string").join("\n");
+  const place = (name) => reasons.indexOf(name.replace(/\s*\[.*\]$/, "")); // reasons may drop the unit
+  const blamed = sensors.filter((name) => place(name) >= 0).sort((a, b) => place(a) - place(b));
+  return [...blamed, ...sensors.filter((name) => place(name) < 0)];
+}
+
+function legend(history) {
+  const keys = [
+    ["line", "measured or scored"],
+    Object.values(history.sensors).some(({ expected }) => expected) && ["expected", "expected"],
+    ["limit", "limit"],
+    ["alarm-shade", "alarm on"],
+    history.repairs.length > 0 && ["repair", "repair"],
+    history.gaps.length > 0 && ["gap", "no readings"],
+  ];
+  return keys.filter(Boolean).map(([kind, label]) => h("span", h(`i.${kind}`), label));
+}
+
+class MachineView {
+  summary = h("section.summary");
+  open = h("div");
+  ranges = h("div.ranges");
+  legend = h("div.legend");
+  charts = h("div");
+  past = h("div");
+  element = h("div", this.summary, this.open, this.charts, this.past);
+  requests = 0;
+
+  constructor(name) {
+    this.title = this.name = name;
+  }
+
+  async update(fleet) {
+    const { status, machines } = fleet, at = machines.findIndex(({ machine }) => machine === this.name);
+    const step = (to, label) => to && h("a", { href: machineLink(to.machine) }, label);
+    const steps = h("nav.steps", h("a", { href: "#" }, "← Fleet"),
+      at >= 0 && h("span", step(machines[at - 1], "‹ More urgent"), step(machines[at + 1], "Less urgent ›")));
+    if (at < 0) return refill(this.summary, steps, h("p.empty", `No machine is called ${this.name}.`));
+    Object.assign(this, { status, entry: machines[at] });
+    refill(this.summary, steps, this.describe());
+    refill(this.open, this.entry.episodes.map((alarm) => alarmCard(alarm, status.clock)));
+    await this.load();
+  }
+
+  describe() {
+    const { entry, status } = this, { scores } = entry, { clock } = status;
+    const told = new Set([entry.reason, ...entry.episodes.map(({ reason }) => reason)]);
+    const reasons = status.alarms.map((alarm) => scores[alarm] && scores[status.reasons[alarm]]);
+    const facts = [
+      status.series && `Last reading: ${sayTime(entry.time, clock)}`,
+      scores.flags && `flagged ${scores.flags}`,
+      ...Object.entries(entry.drift ?? {}).map(([sensor, how]) => `drift in ${sensor}: ${how}`),
+    ];
+    const tile = (label, value, detail, help) => h("div.tile", { title: help }, h("span", label), h("b", value), h("small", detail));
+    const limit = (figure) => figure.limit != null && `limit ${sayFigure(figure.limit, figure, clock)}`;
+    return [
+      h("div.heading",
+        h("h2", this.name, statusBadge(entry.status)),
+        source.live && status.series && h("button", { onclick: () => askForRepair(this.name, clock) }, "Record a repair")),
+      entry.reason && h("p.reason", entry.reason),
+      reasons.filter((reason) => reason && !told.has(reason)).map((reason) => h("p", `Also: ${reason}`)),
+      h("p.quiet", facts.filter(Boolean).join(" · ")),
+      h("div.tiles",
+        status.figures.map((figure) => tile(figure.label, sayFigure(scores[figure.name], figure, clock),
+          sayInterval(scores, figure, clock) || limit(figure), figure.help)),
+        status.findings.map(({ name, label }) => scores[name] && tile(label, scores[name]))),
+    ];
+  }
+
+  /** Fetches what the charts show: the whole record, or the range in view in more detail. */
+  async load() {
+    const range = source.live ? this.axis?.range : null, request = ++this.requests;
+    if (this.axis && !source.live) return;
+    if (range && this.following) {
+      const newer = this.entry.time - range[1];
+      this.axis.range = range.map((time) => time + newer);
+    }
+    const history = await source.history(this.name, range && this.axis.range);
+    if (request !== this.requests) return; // a later request has overtaken this one
+    const closed = history.episodes.filter(({ state }) => state === "closed").sort((a, b) => b.opened - a.opened);
+    if (!range) {
+      refill(this.past,
+        history.repairs.length > 0 && [h("h3", "Repairs"),
+          h("p.repairs", history.repairs.toSorted((a, b) => b - a).map((time) => h("span.state", sayTime(time, this.status.clock))))],
+        closed.length > 0 && [h("h3", "Earlier alarms"), closed.map((alarm) => alarmCard(alarm, this.status.clock))]);
+    }
+    if (!this.status.series) return refill(this.charts, this.readings(history));
+    if (!this.axis && !history.time.length) return refill(this.charts, h("p.empty", "No readings are kept."));
+    if (!this.axis) this.build();
+    const start = range ? this.axis.whole[0] : history.time[0] ?? this.entry.time;
+    this.axis.show(history, [start, Math.max(history.time.at(-1) ?? start, this.entry.time, ...history.repairs)]);
+    refill(this.legend, legend(history));
+    this.showRanges();
+    this.axis.draw();
+  }
+
+  /** A snapshot has no past, so its readings are listed instead. */
+  readings({ sensors }) {
+    return h("ul.facts", blamedFirst(Object.keys(sensors), this.entry).map((name) => {
+      const { values: [value], expected } = sensors[name];
+      return h("li", h("b", name), h("span", value == null ? "–" : PRECISE.format(value),
+        expected?.[0] != null && h("small.expected", `expected ${sayNumber(expected[0])}`)));
+    }));
+  }
+
+  build() {
+    const { status } = this;
+    this.axis = new TimeAxis(status.clock, () => {
+      this.following = this.axis.shown[1] >= this.entry.time; // a range that ends now moves on
+      this.showRanges();
+      clearTimeout(this.settling);
+      this.settling = setTimeout(() => this.load().catch((error) => app.complain(error)), ZOOM_SETTLED);
+    });
+    const sensors = blamedFirst(status.sensors, this.entry);
+    fill(this.charts,
+      h("div.chart-tools", this.ranges, this.legend),
+      h("div.charts", status.figures.map((figure) => figureChart(this.axis, figure, status).element)),
+      h("h3", "Sensors"),
+      h("div.charts", sensors.map((name) => sensorChart(this.axis, name, status).element)));
+  }
+
+  showRanges() {
+    const { axis, status: { clock } } = this, length = axis.whole[1] - axis.whole[0];
+    const counts = [20, 100, 500, 2000, 10_000].map((steps) => steps * clock.step);
+    const spans = clock.kind === "dates"
+      ? RECENT_SPANS.map((span, at) => [span, RECENT_NAMES[at]])
+      : counts.map((span) => [span, `Last ${sayNumber(span)}`]);
+    const width = axis.range ? axis.range[1] - axis.range[0] : Infinity;
+    const recent = ([span, label]) => h("button", {
+      "aria-pressed": String(span === width || Math.abs(span - width) < 1e-6 * width && width < Infinity),
+      onclick: () => axis.zoomTo(axis.whole[1] - Math.min(span, 1e15), axis.whole[1]),
+    }, label);
+    const pan = (share, mark, label) => h("button", {
+      "aria-label": label,
+      disabled: !axis.range && "",
+      onclick: () => axis.zoomTo(...axis.shown.map((time) => time + share * (axis.shown[1] - axis.shown[0]))),
+    }, mark);
+    refill(this.ranges,
+      spans.filter(([span]) => span >= 10 * clock.step && span < length).slice(-3).map(recent),
+      recent([Infinity, "All"]), pan(-0.5, "‹", "Earlier"), pan(0.5, "›", "Later"),
+      h("small", "Drag across a chart to zoom"));
+  }
+}

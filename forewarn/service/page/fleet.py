@@ -1,0 +1,71 @@
+"""The fleet as the page lists it: one entry for each machine, the most urgent first."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from math import isfinite
+from typing import Any
+
+from forewarn.core.clock import Clock
+from forewarn.service.status import Row, Status, machine_status, rank, time_left
+
+Entry = dict[str, Any]
+
+_URGENCY = "urgency"
+_CALLS_FOR_ACTION = ("alarm", "abnormal", "stuck", "silent")
+
+
+def machine_entry(
+    machine: str,
+    row: Row,
+    time: float,
+    now: float,
+    alarms: Mapping[str, str],
+    clock: Clock,
+    silent: bool = False,
+    episodes: Sequence[Mapping[str, Any]] | None = None,
+    repaired: bool = False,
+    **more: Any,
+) -> Entry:
+    """A machine's line in the fleet, from its latest scored `row`, which was read at `time`.
+
+    `episodes` are its open alarms; None where nobody handles alarms, as on a saved page.
+    `repaired` says that it was repaired after that row. `more` is passed on as it is.
+    """
+    status = machine_status(row, alarms, silent)
+    name, reason = status.name, status.reason
+    if repaired:
+        name, reason = "repaired", "No reading has come since the repair"
+        row = dict.fromkeys(row)
+    elif episodes is not None:
+        name, reason = _as_handled(status, episodes)
+    unseen = any(episode["state"] == "new" for episode in episodes or ())
+    return {
+        "machine": machine,
+        "status": name,
+        "reason": reason,
+        "time_left": time_left(row, clock),
+        "time": time if isfinite(time) else None,
+        "age": now - time if isfinite(now - time) else None,
+        "scores": dict(row),
+        "episodes": list(episodes or ()),
+        _URGENCY: (rank(name), unseen, *status.urgency),
+        **more,
+    }
+
+
+def _as_handled(status: Status, episodes: Sequence[Mapping[str, Any]]) -> tuple[str, str | None]:
+    """The status and reason, given what people have done about the machine's alarms."""
+    standing = [episode for episode in episodes if episode["state"] != "shelved"]
+    if episodes and not standing:
+        return "shelved", status.reason or episodes[0]["reason"]
+    if status.name in _CALLS_FOR_ACTION:
+        return status.name if standing else "closed", status.reason
+    if standing:
+        return "cleared", standing[0]["reason"]
+    return status.name, status.reason
+
+
+def most_urgent_first(entries: Iterable[Entry]) -> list[Entry]:
+    """The entries in order and ready for JSON. Equally urgent machines go by name."""
+    by_name = sorted(entries, key=lambda entry: entry["machine"])
+    ranked = sorted(by_name, key=lambda entry: entry[_URGENCY], reverse=True)
+    return [{key: entry[key] for key in entry if key != _URGENCY} for entry in ranked]
