@@ -70,8 +70,8 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
     data["startup"] = _startup(table, data["sensors"]) if params.data.running else 0
     data |= {"path": places[hints.data], "test": hints.test and places[hints.test]}
     roles.label["log"] = _one_or_many([places[path] for path in hints.failures])
-    for table in described_in(tree.get("tables", {})):
-        table["path"] = places[Path(table["path"])]
+    for described in described_in(tree.get("tables", {})):
+        described["path"] = places[Path(described["path"])]
     roles.label["test_remaining"] = hints.test_remaining and places[hints.test_remaining]
     tree["report"] = {"title": f"Predictive maintenance: {Path(data['path']).name}"}
     params = parse_params(tree, "The options")
