@@ -1,0 +1,1 @@
+"""How long each machine has left, and when to service it."""

@@ -1,0 +1,160 @@
+"""Cross-validation over whole machines: do the sensors tell more than age alone?"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.stats import t as student
+
+from forewarn.analyses.remaining.age import age_curves
+from forewarn.analyses.remaining.calibration import calibrate
+from forewarn.analyses.remaining.distribution import LEVELS, LifeCurves
+from forewarn.analyses.remaining.indices import index_mixing
+from forewarn.analyses.remaining.metrics import Outcomes, log_loss
+from forewarn.analyses.remaining.network import Network, fit_network
+from forewarn.analyses.remaining.survival import Lifetimes
+from forewarn.core.arrays import Array
+
+AGE_ALONE = "age alone"
+LEAST_FAILURES = 5  # to learn from the sensors at all
+_FOLDS = 5
+_REPEATS = 3  # of the winner's cross-validation; its networks are the model
+_CONFIDENCE = 0.95  # that the sensors beat age alone
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """How much freedom a network has."""
+
+    name: str
+    slow_features: int
+    decay: float
+
+
+CANDIDATES = (
+    Candidate("sensors, 2 indices", 0, 0.1),
+    Candidate("sensors, up to 4 indices", 2, 0.02),
+    Candidate("sensors, up to 6 indices", 4, 0.02),
+)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """A sample of the training readings, and the lives that they come from."""
+
+    levels: Array  # (rows, scales + baseline, sensors)
+    context: Array  # (rows, features)
+    age_score: Array
+    left: Array  # until its life failed or was last seen
+    life: Array  # a position in `lives`
+    lives: Lifetimes
+    machine: Array  # of each life
+    typical_life: float
+
+    @property
+    def outcomes(self) -> Outcomes:
+        """What became of each reading."""
+        return Outcomes(self.left, self.lives.failed[self.life])
+
+    @property
+    def groups(self) -> Array:
+        """Each life's machine, from 0, or the life itself where few machines ever failed."""
+        if len(np.unique(self.machine[self.lives.failed])) < _FOLDS:
+            return np.arange(len(self.machine))
+        return np.unique(self.machine, return_inverse=True)[1]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The out-of-fold curves of each model, (rows, levels), and the best one that uses sensors."""
+
+    curves: dict[str, Array]
+    best: str
+    networks: list[Network]
+    calibrated: LifeCurves
+    beats_age: bool
+
+
+def compare(examples: Examples, seed: int) -> Comparison:
+    """Needs LEAST_FAILURES failed lives with readings in the sample."""
+    outcomes, rng = examples.outcomes, np.random.default_rng(seed)
+    folds, *further = (_assign_folds(examples, rng) for _ in range(_REPEATS))
+    fitted = {each.name: _cross_fit(examples, each, folds, rng) for each in CANDIDATES}
+    curves = {name: _curves(examples, scores, folds) for name, (scores, _) in fitted.items()}
+    best = min(
+        CANDIDATES,
+        key=lambda each: log_loss(curves[each.name], outcomes, examples.typical_life).mean(),
+    )
+
+    repeats = [fitted[best.name], *(_cross_fit(examples, best, other, rng) for other in further)]
+    scores = np.mean([scores for scores, _ in repeats], axis=0)
+    curves[best.name] = _curves(examples, scores, folds)
+    curves = {AGE_ALONE: _curves_by_age(examples, folds), **curves}
+    by_age, by_sensors = (
+        log_loss(curves[name], outcomes, examples.typical_life) for name in (AGE_ALONE, best.name)
+    )
+    return Comparison(
+        curves,
+        best.name,
+        [network for _, networks in repeats for network in networks],
+        calibrate(scores, outcomes.left, outcomes.failed, examples.life),
+        _surely_positive(by_age - by_sensors, examples.groups[examples.life]),
+    )
+
+
+def _assign_folds(examples: Examples, rng: np.random.Generator) -> Array:
+    """Each life's fold. The groups that failed are dealt out first, so every fold gets some."""
+    groups = examples.groups
+    sampled_failures = np.bincount(
+        groups[examples.life], examples.outcomes.failed, groups.max() + 1
+    )
+    order = np.lexsort((rng.random(len(sampled_failures)), sampled_failures == 0))
+    return (np.argsort(order) % _FOLDS)[groups]
+
+
+def _cross_fit(
+    examples: Examples, candidate: Candidate, folds: Array, rng: np.random.Generator
+) -> tuple[Array, list[Network]]:
+    """A network for each fold, and each reading's score from the one that never saw it."""
+    inputs = np.hstack([examples.levels.reshape(len(examples.left), -1), examples.context])
+    left, failed = examples.left / examples.typical_life, examples.outcomes.failed
+    scores, networks = np.zeros(len(left)), []
+    for fold in range(_FOLDS):
+        held_out = folds[examples.life] == fold
+        rows = ~held_out
+        mixing = index_mixing(
+            examples.levels[rows],
+            examples.context.shape[1],
+            left[rows],
+            failed[rows],
+            candidate.slow_features,
+        )
+        network = fit_network(inputs[rows], mixing, left[rows], failed[rows], candidate.decay, rng)
+        scores[held_out] = network.predict(inputs[held_out])
+        networks.append(network)
+    return scores, networks
+
+
+def _curves(examples: Examples, scores: Array, folds: Array) -> Array:
+    """Each reading's curve, calibrated on the other folds."""
+    curves, failed = np.zeros((len(scores), len(LEVELS))), examples.outcomes.failed
+    for fold in range(_FOLDS):
+        rows = folds[examples.life] != fold
+        table = calibrate(scores[rows], examples.left[rows], failed[rows], examples.life[rows])
+        curves[~rows] = table.quantiles(scores[~rows])
+    return curves
+
+
+def _curves_by_age(examples: Examples, folds: Array) -> Array:
+    curves = np.zeros((len(examples.left), len(LEVELS)))
+    for fold in range(_FOLDS):
+        held_out = folds[examples.life] == fold
+        table = age_curves(examples.lives.select(folds != fold))
+        curves[held_out] = table.quantiles(examples.age_score[held_out])
+    return curves
+
+
+def _surely_positive(gain: Array, group: Array) -> bool:
+    """A one-sided t test on the groups' totals, as one machine's readings move together."""
+    totals = pd.Series(gain).groupby(group).sum()
+    return bool(totals.mean() > student.ppf(_CONFIDENCE, len(totals) - 1) * totals.sem())

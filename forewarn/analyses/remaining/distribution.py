@@ -1,0 +1,70 @@
+"""The distribution of the life left, as a table of quantiles that a score looks up.
+
+The expected life, the interval and the chance of failing within any time are all read from one
+curve, so they cannot contradict each other.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from forewarn.core.arrays import Array
+
+LOW, HIGH = 0.05, 0.95
+_TAIL = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.035, LOW, 0.075])
+# The chances of failure at which a curve is stored. They crowd the ends, where plans are made.
+LEVELS = np.concatenate([[0], _TAIL, np.linspace(0.1, 0.9, 17), 1 - _TAIL[::-1], [1]]).round(3)
+
+
+def quantiles_from_survival(times: Array, survival: Array) -> Array:
+    """The times at which a falling survival curve passes each of LEVELS."""
+    quantiles = np.interp(LEVELS, 1 - survival, times)
+    quantiles[0] = 0
+    quantiles[-1] = 2 * quantiles[-2] - quantiles[-3]
+    return quantiles
+
+
+def expected_life(quantiles: Array, cap: float | Array = np.inf) -> Array:
+    """The mean of each curve, (rows, levels), with any life beyond `cap` counted as `cap`."""
+    return np.trapezoid(np.minimum(quantiles, np.reshape(cap, (-1, 1))), LEVELS, axis=1)
+
+
+def chance_within(quantiles: Array, time: float | Array) -> Array:
+    """Each curve's chance of failing within a time, or within its own time. NaN stays NaN."""
+    rows, time = np.arange(len(quantiles)), np.broadcast_to(time, len(quantiles))
+    above = (quantiles <= time[:, None]).sum(axis=1).clip(1, len(LEVELS) - 1)
+    start, end = quantiles[rows, above - 1], quantiles[rows, above]
+    share = ((time - start) / np.maximum(end - start, 1e-12)).clip(0, 1)
+    return LEVELS[above - 1] + share * np.diff(LEVELS)[above - 1]
+
+
+def after_surviving(quantiles: Array, elapsed: Array) -> Array:
+    """The curves of machines that have run on for `elapsed` since, without failing."""
+    spent = chance_within(quantiles, elapsed)
+    later = [
+        np.interp(chance + (1 - chance) * LEVELS, LEVELS, curve)
+        for chance, curve in zip(spent, quantiles, strict=True)
+    ]
+    return np.maximum(np.reshape(later, quantiles.shape) - elapsed[:, None], 0)
+
+
+@dataclass(frozen=True)
+class LifeCurves:
+    """One curve of the life left for each of some scores; scores between them are interpolated."""
+
+    scores: Array  # (knots,), rising
+    curves: Array  # (knots, levels): the life left at each of LEVELS, in clock units
+
+    def quantiles(self, scores: Array) -> Array:
+        """The curve of each score, (rows, levels)."""
+        return np.column_stack([np.interp(scores, self.scores, level) for level in self.curves.T])
+
+    def summary(self, scores: Array, cap: float = np.inf) -> tuple[Array, Array, Array]:
+        """The expected life left and the ends of its 90% interval, none beyond `cap`."""
+        expected = np.interp(scores, self.scores, expected_life(self.curves, cap))
+        low, high = (
+            np.minimum(np.interp(scores, self.scores, self.curves[:, column]), cap)
+            for column in np.searchsorted(LEVELS, [LOW, HIGH])
+        )
+        # A long tail, or the cap, can put the mean outside the interval.
+        return np.clip(expected, low, high), low, high
