@@ -1,7 +1,8 @@
 """Finding sharp limits: a beam search for boxes of failures, covered one after another.
 
-A box is scored by its log-likelihood ratio against the rows that are left. Each condition costs
-the log of the number of conditions that it was picked from, which noise cannot pay.
+A box is scored by its log-likelihood ratio against the rows that are left. A condition is kept
+only if its gain exceeds an MDL penalty, the log of the number of conditions that it was picked
+from, so random patterns are rejected.
 """
 
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from forewarn.core.arrays import Array, z_scores
 from forewarn.models.predictors import Condition, Rule
 
 _BINS = 64
-_SURPRISE = log(1_000)  # what a healthy row costs a near-certain rule
+_HEALTHY_PENALTY = log(1_000)  # what a healthy row costs a near-certain rule
 _CERTAIN_SHARE = 0.7  # of its looser twin's evidence, or it is just a lucky corner of that twin
 _BEYOND_DOUBT = 2  # costs of gain at which a near-certain box needs no test of sharpness
 _SHARP = 0.6  # costs by which a box must beat a smooth model, which has seen its rows too
@@ -62,21 +63,22 @@ class Search:
     ) -> None:
         self.inputs, self.failed = np.asfortranarray(inputs), failed
         self.max_conditions, self.beam, self.min_rate = max_conditions, beam, min_rate
+        self.gaps = np.array([len(np.unique(column)) - 1 for column in self.inputs.T])
+        self.found: list[Box] = []
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """Bins the rows that are left, and prices a condition on each column."""
+        self._smooth: Array | None = None
         self.edges = np.column_stack([self._edges(column) for column in self.inputs.T])
         # Bin b lies between edges b - 1 and b; a missing reading has the last bin to itself.
         by_column = [
             np.searchsorted(edges, column, side="right")
             for edges, column in zip(self.edges.T, self.inputs.T, strict=True)
         ]
-        bins = np.where(np.isnan(inputs), _BINS + 1, np.column_stack(by_column))
-        self.cells = (bins + (_BINS + 2) * np.arange(inputs.shape[1])) * 2 + failed[:, None]
-        self.gaps = np.array([len(np.unique(column)) - 1 for column in self.inputs.T])
-        self.found: list[Box] = []
-        self._price()
-
-    def _price(self) -> None:
-        """A column that already has a limit is a likelier place for another."""
-        self._smooth: Array | None = None
+        bins = np.where(np.isnan(self.inputs), _BINS + 1, np.column_stack(by_column))
+        self.cells = (bins + (_BINS + 2) * np.arange(bins.shape[1])) * 2 + self.failed[:, None]
+        # A column that already has a limit is a likelier place for another.
         choices = np.full(len(self.gaps), len(self.gaps))
         choices[[condition.column for box in self.found for condition in box]] = 1
         self.costs = np.log(2 * choices * np.minimum(self.gaps, self.failed.sum()).clip(1))
@@ -88,15 +90,17 @@ class Search:
             ordered = np.sort(values[~np.isnan(values)])
             ordered = ordered if len(ordered) else np.zeros(1)
             edges.append(ordered[np.linspace(0, len(ordered) - 1, _BINS // 2).astype(int)])
-        edges[1][-1] = np.nextafter(edges[1][-1], np.inf)  # so that a cut can keep every failure
+        # Every other one lies just above its failure, so that a cut can keep it on either side.
+        edges[1][1::2] = np.nextafter(edges[1][1::2], np.inf)
         return np.sort(np.concatenate(edges))
 
     def remove(self, box: Box) -> None:
         left = ~Rule(box).holds(self.inputs)
         self.inputs = np.asfortranarray(self.inputs[left])
-        self.failed, self.cells = self.failed[left], self.cells[left]
+        self.failed = self.failed[left]
         self.found.append(box)
-        self._price()
+        if self.failed.any():
+            self._prepare()
 
     def _outside(self, failed: Array, healthy: Array) -> Array:
         all_failed = self.failed.sum()
@@ -117,7 +121,7 @@ class Search:
 
     def certain(self, failed: Array, healthy: Array) -> Array:
         """Evidence that nearly every row in the box fails."""
-        return self._outside(failed, healthy) - _SURPRISE * healthy
+        return self._outside(failed, healthy) - _HEALTHY_PENALTY * healthy
 
     def _cost(self, box: Box) -> float:
         return sum(self.costs[condition.column] for condition in box)
@@ -194,8 +198,7 @@ class Search:
 
     def best(self) -> Box | None:
         """The strongest near-certain box, else the strongest frequent one, if any beats chance."""
-        # A known limit's fringe is often narrower than a bin, so it is tried with exact cuts.
-        frequent = [self._refined(box, self.frequent) for box in self.found]
+        frequent: list[Found] = []
         certain: list[Found] = []
         beam: list[Box] = [()]
         for size in range(1, self.max_conditions + 1):
@@ -206,7 +209,7 @@ class Search:
                 ):
                     found += more
             beam = [item.box for item in self._leaders(likely, self.beam)]
-            # Next to a known limit: the same rule for another category, or its fringe.
+            # Rules often share conditions, so the parts of earlier ones are extended too.
             beam += dict.fromkeys(
                 part for box in self.found for part in combinations(box, size) if len(box) > size
             )
@@ -237,8 +240,8 @@ class Search:
             self._smooth = log_expit(np.where(self.failed, 1, -1) * model.decision_function(curved))
         inside = Rule(box).holds(self.inputs)
         failed = self.failed[inside]
-        own = _likelihood(failed.sum(), (~failed).sum())
-        return bool(own - self._smooth[inside].sum() > _SHARP * self._cost(box))
+        as_a_rule = _likelihood(failed.sum(), (~failed).sum())
+        return bool(as_a_rule - self._smooth[inside].sum() > _SHARP * self._cost(box))
 
     def boxes(self, most: int) -> list[Box]:
         while len(self.found) < most and self.failed.any() and (box := self.best()):
