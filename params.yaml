@@ -15,6 +15,7 @@ data:
     - Torque [Nm]
     - Tool wear [min]
   categories: [Type]          # inputs that are words
+  conditions: []              # inputs that say how it is run, such as load or weather
   identifiers: [UDI, Product ID] # carried along, never given to a model
   modes: [TWF, HDF, PWF, OSF, RNF] # failure-mode flags: explain results, never given to a model
   running: null               # such as `speed` > 100; other rows are not learned or alarmed

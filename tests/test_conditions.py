@@ -3,10 +3,12 @@ import pandas as pd
 import pytest
 
 from forewarn.core import archive
+from forewarn.core.errors import ForewarnError
 from forewarn.features.conditions import OperatingConditions
 from forewarn.features.find_conditions import find_conditions
 from forewarn.features.fit_conditions import fit_conditions
 from forewarn.features.sensor_kinds import find_counters, find_turns
+from forewarn.project.params_file import read_yaml
 
 ROWS = 2_000
 NO_CODES = np.zeros((ROWS, 0))
@@ -101,3 +103,13 @@ def test_counters_and_angles_are_told_from_levels():
     assert np.flatnonzero(find_counters(values)).tolist() == [1, 2]
     turns = find_turns(values, ["a", "b", "c", "d", "e", "Wind direction"])
     assert turns.tolist() == [0, 0, 0, 360, 0, 360]
+
+
+def test_init_finds_the_conditions_unless_they_are_named(project_of):
+    table = pd.DataFrame(geared(), columns=list("abcd")).assign(time=range(ROWS), leak=0.0)
+    data = read_yaml(project_of(table) / "params.yaml")["data"]
+    assert (data["conditions"], data["sensors"]) == (["a"], [*"abcd", "leak"])
+    named = read_yaml(project_of(table, conditions=("B",)) / "params.yaml")
+    assert named["data"]["conditions"] == ["b"]
+    with pytest.raises(ForewarnError, match="--conditions"):
+        project_of(table, conditions=("load",))

@@ -28,6 +28,10 @@ def init(
     time: Annotated[
         str | None, Option(metavar="COL", help="The column of times or cycles.")
     ] = None,
+    conditions: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="An operating condition, such as speed or load. Repeatable."),
+    ] = None,
     failures: Annotated[
         list[Path] | None, Option(metavar="FILE", help="A failure or maintenance log. Repeatable.")
     ] = None,
@@ -67,6 +71,7 @@ def init(
         failure=failure,
         unit=unit,
         time=time,
+        conditions=tuple(conditions or ()),
         failures=tuple(failures or ()),
         events=tuple(events or ()),
         repairs=tuple(repairs or ()),

@@ -69,6 +69,7 @@ class Data(Section):
     series: bool | None = param(None, "rows follow in time; null: with a time, unit or folder")
     sensors: list[str] = param(..., "numeric inputs", min_length=1)
     categories: list[str] = param([], "inputs that are words")
+    conditions: list[str] = param([], "inputs that say how it is run, such as load or weather")
     identifiers: list[str] = param([], "carried along, never given to a model")
     modes: list[str] = param([], "failure-mode flags: explain results, never given to a model")
     running: str | None = param(

@@ -23,6 +23,7 @@ _DUTY = re.compile(
     r"\b(settings?|set ?point|demand|command(ed)?|load|payload|speed|rpm|throttle|altitude|mach"
     r"|duty|gear|regime|mode|condition|recipe|throughput|feed ?rate|drehzahl)\b"
 )
+_LEAST_ROWS = 100
 _MOST_ROWS = 10_000
 _BINS = 10
 _LEAST_VISITS = 3  # to each level; a fault that comes and stays makes one
@@ -51,6 +52,8 @@ def find_conditions(sensors: pd.DataFrame, categories: pd.DataFrame, machine: Ar
     """
     values = sensors.to_numpy(float)
     informative = varying(values) & ~find_counters(values)
+    if len(values) < _LEAST_ROWS:
+        return []
     kept = evenly(len(values), _MOST_ROWS)
     sensors, machine = sensors.iloc[kept, informative], machine[kept]
     candidates = [

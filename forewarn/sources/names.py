@@ -7,7 +7,6 @@ from functools import lru_cache
 
 from forewarn.core.errors import ForewarnError, suggestion
 
-
 # Units that would become another if their case were ignored: pA is not Pa, nor mW MW.
 _CASED_UNIT = re.compile(r"(?<![^\W\d_])(pA|m(?:Wh|W|Pa|Hz|S|J|N|Ω))(?![^\W_])")
 _BRACKETED = re.compile(r"\s*[\[(]([^\[\]()]*)[\])]\s*$")

@@ -13,6 +13,7 @@ class Hints:
     failure: str | None = None
     unit: str | None = None
     time: str | None = None
+    conditions: tuple[str, ...] = ()
     failures: tuple[Path, ...] = ()
     events: tuple[Path, ...] = ()
     repairs: tuple[Path, ...] = ()

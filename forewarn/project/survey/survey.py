@@ -15,6 +15,7 @@ from forewarn.dataset.failure_log import read_logs
 from forewarn.dataset.ingest import ingest
 from forewarn.dataset.leaks import find_leaks
 from forewarn.dataset.splitting import LEAST_ROWS, LEAST_TRAINING_FAILURES
+from forewarn.features.find_conditions import find_conditions
 from forewarn.project.params_file import parse_params
 from forewarn.project.survey.columns import Column
 from forewarn.project.survey.hints import Hints
@@ -67,6 +68,8 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
             "Give the readings."
         )
     _leave_out_unfit(table, dataset, roles, params.forecast.signal)
+    data["conditions"] = _conditions(table, data, hints.conditions, params.forecast.signal)
+    roles.taken |= dict.fromkeys(data["conditions"], "operating condition")
     data["startup"] = _startup(table, data["sensors"]) if params.data.running else 0
     data |= {"path": places[hints.data], "test": hints.test and places[hints.test]}
     roles.label["log"] = _one_or_many([places[path] for path in hints.failures])
@@ -155,7 +158,7 @@ def _other_tables(hints: Hints, roles: Roles) -> dict[str, Any]:
 def _leave_out_unfit(
     table: pd.DataFrame, dataset: Dataset, roles: Roles, signal: str | None
 ) -> None:
-    """Inputs that give the label away, and those that never change."""
+    """Inputs that give the label away. One that never changes stays: it may detect leaks."""
     data = roles.data
     inputs = [name for name in [*data["sensors"], *data["categories"]] if name != signal]
     leaks = find_leaks(table, dataset, inputs)
@@ -174,10 +177,26 @@ def _leave_out_unfit(
         elif name in leaks:
             roles.leave_out(name, f"it gives the label away, as {leaks[name]}")
         elif name in data["sensors"] and not varying(table[name].to_numpy()):
+            roles.taken[name] = "sensor (it never changes here, so any change will alarm)"
+    if not varying(table[data["sensors"]].to_numpy(float)).any():
+        for name in list(data["sensors"]):
             roles.leave_out(name, "it never changes")
-    if not data["sensors"]:
         reasons = listed(f"{name} ({why})" for name, why in roles.left_out.items())
         raise ForewarnError(f"No sensor is left to learn from: {reasons}. Export more columns.")
+
+
+def _conditions(
+    table: pd.DataFrame, data: dict[str, Any], named: tuple[str, ...], signal: str | None
+) -> list[str]:
+    """The operating conditions that the user named, or else those that the readings show."""
+    sensors, categories = [name for name in data["sensors"] if name != signal], data["categories"]
+    if not named:
+        rows = table[table[ACTIVE] & (table[LABEL] != 1)]
+        return find_conditions(rows[sensors], rows[categories], rows[UNIT].cat.codes.to_numpy())
+    found = [require(name, [*sensors, *categories], "--conditions", "an input") for name in named]
+    if set(data["sensors"]) <= set(found):
+        raise ForewarnError("--conditions names every sensor. Leave at least one to be watched.")
+    return list(dict.fromkeys(found))
 
 
 def _startup(table: pd.DataFrame, sensors: list[str]) -> int:
@@ -220,6 +239,11 @@ def _account(
     if data.running:
         starting = f", except {data.startup} readings after each stop" * bool(data.startup)
         lines.append(f"A machine counts as running while {data.running}{starting}.")
+    if data.conditions:
+        lines.append(
+            f"Each sensor is judged against what it should read given {listed(data.conditions)}. "
+            "If a fault would show only there, take it out of data.conditions."
+        )
     if params.label.log:
         kinds = {"failures": log.failures, "planned work": log.repairs, "ignored": log.ignored}
         said = "; ".join(f"{name}: {listed(words)}" for name, words in kinds.items() if words)
