@@ -15,8 +15,8 @@ jobs:
           python-version: "3.12"
       # requirements.txt must name a forewarn that the runner can reach, such as a git URL.
       - run: pip install --requirement requirements.txt
-      # Raw data that DVC tracks comes from your remote. Data in git needs nothing.
-      - run: if [ -f data/raw.dvc ]; then dvc pull data/raw.dvc; fi
+      # Each side's data comes from your default DVC remote: give this step its credentials.
+      # If either side's was not pushed, the step fails and says so.
       - shell: bash
         env:
           BASE: ${{ github.event.pull_request.base.sha }}

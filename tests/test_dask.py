@@ -1,5 +1,6 @@
 """A real scheduler and two worker processes on loopback."""
 
+import re
 import socket
 import subprocess
 import time
@@ -40,7 +41,7 @@ def cluster(tmp_path):
             stack.callback(process.kill)
         client = stack.enter_context(Client(address, timeout=60, set_as_default=False))
         client.wait_for_workers(2, timeout=60)
-        yield client, processes[1]
+        yield client, *processes[:2]
 
 
 def tasks_run(client):
@@ -48,7 +49,7 @@ def tasks_run(client):
 
 
 def test_results_equal_the_local_ones_although_a_worker_is_lost(cluster, copy_of, tmp_path):
-    (client, worker), project = cluster, copy_of("fleet")
+    (client, _, worker), project = cluster, copy_of("fleet")
     before, remote = project.outputs(), {SCHEDULER: client.scheduler.address}
     fleet()[0].to_parquet(tmp_path / "parts", partition_cols=["Pump"])
     score = ["forewarn", "score", tmp_path / "parts", "--out"]
@@ -79,3 +80,23 @@ def test_an_unreachable_scheduler_is_a_clear_error(copy_of):
     done = copy_of("milling").call("python", "-m", "stages.features", check=False, **nowhere)
     assert done.returncode == 1
     assert done.stderr.startswith("error: No Dask scheduler answers at tcp://127.0.0.1")
+
+
+def test_a_lost_scheduler_is_a_clear_error(cluster):
+    client, scheduler, _ = cluster
+    script = (
+        "import time; from forewarn.core import errors, parallel\n"
+        "with errors.friendly_exit():\n"
+        "    for _ in parallel.each(lambda _, s: time.sleep(s), [0, 60], None, ''):\n"
+        "        print(flush=True)"
+    )
+    with subprocess.Popen(
+        ["python", "-c", script], env=environment(**{SCHEDULER: client.scheduler.address}),
+        stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True,
+    ) as run:  # fmt: skip
+        run.stdout.readline()
+        client.close()
+        scheduler.kill()
+        said = run.communicate(timeout=50)[1]
+    assert run.returncode == 1
+    assert re.fullmatch(r"error: The Dask scheduler at \S+ was lost.*\n", said), said

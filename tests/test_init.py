@@ -5,6 +5,7 @@ import zipfile
 from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -40,6 +41,14 @@ def test_it_says_what_it_took_each_column_for_and_commits_without_an_identity(tm
     assert project.call("git", "status", "--porcelain").stdout == ""
     assert "data/raw/my data.csv" not in project.call("git", "ls-files").stdout
     assert "analytics = false" in (project / ".dvc/config").read_text()
+
+
+def test_a_console_without_the_letters_of_a_name_is_no_error(tmp_path):
+    TABLE.iloc[:, 3:9].to_csv(tmp_path / "a.csv", index=False)
+    command = ["forewarn", "init", "Δ", "--data", "a.csv"]
+    said = Project(tmp_path).call(*command, PYTHONIOENCODING="cp1252").stdout
+    assert "Created \\u0394" in said
+    assert params_of(Project(tmp_path / "Δ")).label.column == "Machine failure"
 
 
 def test_it_overwrites_nothing(tmp_path):
@@ -97,13 +106,24 @@ def test_too_little_data_for_any_model_gives_the_reasons(project_of):
         project_of(TABLE.iloc[:25, 3:7]).run().model  # noqa: B018
 
 
+class Flaky(SimpleHTTPRequestHandler):
+    """Fails the first request for each file."""
+
+    def do_GET(self):
+        if self.path in self.server.asked:
+            super().do_GET()
+        else:
+            self.server.asked.add(self.path)
+            self.send_error(503)
+
+
 @pytest.fixture
 def publisher(tmp_path, monkeypatch):
     """Serves a folder on loopback, in place of the publishers."""
     (site := tmp_path / "site").mkdir()
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)
-    )
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Flaky, directory=site))
+    server.asked = set()
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     monkeypatch.delenv(examples.MIRROR, raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -115,7 +135,7 @@ def publisher(tmp_path, monkeypatch):
     server.server_close()
 
 
-def test_a_download_is_unpacked_and_checked(mirror, publisher, tmp_path):
+def test_a_download_is_retried_unpacked_and_checked(mirror, publisher, tmp_path):
     with zipfile.ZipFile(publisher / "data.zip", "w") as archive:
         archive.write(mirror / "ai4i/ai4i2020.csv", "inner/ai4i2020.csv")
     shutil.copytree(mirror / "skab", publisher, dirs_exist_ok=True)

@@ -11,8 +11,6 @@ from forewarn.dataset.dataset import LABEL
 from forewarn.project.review.differences import differences
 from forewarn.project.review.review import review
 from forewarn.project.review.sides import Side
-from forewarn.project.simulate.milling import milling
-from tests.project import FEW_CANDIDATES, QUICK, Project
 
 
 def out_of_fold(seed, model, noise=0.3, rows=3_000):
@@ -62,27 +60,6 @@ def test_other_rows_are_pointed_out_and_users_text_stays_text(finished):
     assert "The rows differ (2,400 and 2,300 out of fold)" in text
     assert "`data/raw` changed" in text
     assert r"\<b\>\|\@all" in text
-
-
-def test_in_a_fresh_clone_a_regression_fails_the_review(tmp_path):
-    origin = (
-        Project.init(tmp_path / "origin", "milling")
-        .set(**QUICK)
-        .set(compare=FEW_CANDIDATES)
-        .commit()
-    )
-    origin.set(features={"derived": {}}).commit()
-    Project(tmp_path).call("git", "clone", "origin", "clone")
-    clone = Project(tmp_path / "clone")
-    command = ["forewarn", "review", "HEAD~1", "--fail-on-worse"]
-    assert "Run `dvc pull`, or copy it there" in clone.call(*command, check=False).stderr
-    (clone / "data/raw").mkdir()
-    milling().to_csv(clone / "data/raw/milling.csv", index=False)
-    done = clone.call(*command, check=False)
-    assert done.returncode == 1
-    assert "**Worse:** average precision" in done.stdout
-    assert "| features.derived |" in done.stdout
-    assert clone.call("git", "status", "--porcelain").stdout == ""
 
 
 @pytest.mark.parametrize("name", ["nothing", "--all"])

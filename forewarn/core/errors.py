@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+from forewarn.core.progress import log_to_console
+
 
 class ForewarnError(Exception):
     """A problem that the user can mend. The message gives the cause, then the remedy."""
@@ -23,7 +25,8 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 @contextmanager
 def friendly_exit() -> Iterator[None]:
-    """End with one line and a non-zero status on errors that are not bugs."""
+    """Around a command or stage: log to the console, and end user errors with one line."""
+    log_to_console()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # As standard error does already: a cp1252 or ASCII console shows an escape, and lives on.
         sys.stdout.reconfigure(errors="backslashreplace")

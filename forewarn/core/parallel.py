@@ -1,29 +1,31 @@
 """The one parallel layer: this machine's cores, or a Dask cluster named in the environment."""
 
+import logging
 import os
-import sys
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from forewarn.core.errors import ForewarnError
+from forewarn.core.progress import tracked
 
 Result = TypeVar("Result")
 
 SCHEDULER = "DASK_SCHEDULER_ADDRESS"
 CONNECT_SECONDS = 5
-PROGRESS_SECONDS = 3
+NEW_WORKER_SECONDS = 60  # how long to wait when the last worker is lost
 
 
 def on_cluster() -> bool:
+    """Whether the environment names a Dask scheduler."""
     return bool(os.environ.get(SCHEDULER))
 
 
 def cores() -> int:
+    """How many cores this process may use."""
     from joblib import cpu_count  # knows about container quotas and CPU affinity
 
     return cpu_count()
@@ -37,12 +39,7 @@ def each(
     `shared` travels to each worker once. Tasks must not depend on where or how often they run.
     """
     run = _on_cluster if on_cluster() else _on_threads
-    reported = time.monotonic()
-    for done, result in enumerate(run(function, tasks, shared), start=1):
-        if time.monotonic() - reported > PROGRESS_SECONDS:
-            print(f"  {doing}: {done} of {len(tasks)}", file=sys.stderr, flush=True)
-            reported = time.monotonic()
-        yield result
+    return tracked(run(function, tasks, shared), len(tasks), doing)
 
 
 def _on_threads(
@@ -62,13 +59,14 @@ def _on_cluster(
 ) -> Iterator[Result]:
     client = _client(os.environ[SCHEDULER])
     from distributed import KilledWorker
+    from distributed.comm import CommClosedError
 
-    # Submitted, not scattered: the scheduler can rebuild it when the worker that held it is lost.
-    held = client.submit(_Sealed(shared).open, pure=False)
-    futures = [
-        client.submit(_one_thread, function, held, _Sealed(task), pure=False) for task in tasks
-    ]
     try:
+        # Submitted, not scattered: the scheduler can rebuild it when its worker is lost.
+        held = client.submit(_Sealed(shared).open, pure=False)
+        futures = [
+            client.submit(_one_thread, function, held, _Sealed(task), pure=False) for task in tasks
+        ]
         while futures:
             if _finished(client, futures[0]):
                 yield futures.pop(0).result()
@@ -76,6 +74,14 @@ def _on_cluster(
         raise ForewarnError(
             "A task took down several Dask workers, most likely for lack of memory. "
             "Give each worker more, or fewer threads."
+        ) from error
+    except Exception as error:
+        # Dask has many words for a lost scheduler, by the moment at which it notices.
+        if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+            raise
+        raise ForewarnError(
+            f"The Dask scheduler at {os.environ[SCHEDULER]} was lost. Start it again, or unset "
+            f"{SCHEDULER} to run here. Then repeat the command: finished stages are kept."
         ) from error
 
 
@@ -100,7 +106,7 @@ def _finished(client: Any, future: Any) -> bool:
     try:
         wait(future, timeout=CONNECT_SECONDS)
     except TimeoutError:
-        _require_workers(client, seconds=60)
+        _require_workers(client, NEW_WORKER_SECONDS)
     return bool(future.done())
 
 
@@ -124,6 +130,7 @@ def _client(address: str) -> Any:
             f"{SCHEDULER} is set, but Dask is not installed. Install forewarn's `dask` extra, "
             "or unset the variable."
         ) from error
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we give one line instead
     dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=True)

@@ -16,18 +16,16 @@ from forewarn.project.stage import RAW
 from forewarn.project.survey.hints import Hints
 from forewarn.sources.files import tables_in
 
-HEADING = "Check the first sections; the defaults follow. Then run `dvc repro`."
-_OWN_FILES = Path(__file__).with_name("files")
-
 
 def example_params(name: str) -> str:
+    """The text of an example's params.yaml, with every default written out."""
     return render_params(
-        load_params(template.TEMPLATE / "examples" / name / "params.yaml"), HEADING
+        load_params(template.TEMPLATE / "examples" / name / "params.yaml"), template.PARAMS_HEADING
     )
 
 
 def create_project(folder: Path, example: str | None, hints: Hints) -> list[str]:
-    """Returns what to tell the user."""
+    """Make the project from an example, or else from the hints. Returns what to tell the user."""
     files = template.pipeline_files() | {
         "requirements.txt": template.requirement() + "\n",
         ".dvc/config": template.text_of(".dvc/config"),
@@ -40,7 +38,9 @@ def create_project(folder: Path, example: str | None, hints: Hints) -> list[str]
             write_example_data(example, Path(scratch), folder / RAW)
             said, files["params.yaml"] = [], example_params(example)
             data = {
-                own.relative_to(scratch): own for own in Path(scratch).rglob("*") if own.is_file()
+                path.relative_to(scratch): path
+                for path in Path(scratch).rglob("*")
+                if path.is_file()
             }
         else:
             from forewarn.project.survey.survey import survey
@@ -50,7 +50,7 @@ def create_project(folder: Path, example: str | None, hints: Hints) -> list[str]
                 hints, {source: (RAW / place).as_posix() for source, place in places.items()}
             )
             said = found.lines
-            files["params.yaml"] = render_params(found.params, HEADING, found.notes)
+            files["params.yaml"] = render_params(found.params, template.PARAMS_HEADING, found.notes)
             data = {
                 place / file.relative_to(source): file
                 for source, place in places.items()
@@ -94,7 +94,7 @@ def _write(folder: Path, files: dict[str, str], data: dict[Path, Path]) -> None:
             if target.read_bytes() != source.read_bytes():
                 raise ForewarnError(f"{target} exists, and init overwrites nothing. Move it away.")
             del copies[target]
-    optional = {own.name: own.read_text("utf-8") for own in _OWN_FILES.iterdir() if own.is_file()}
+    optional = template.optional_files()
     files = files | {name: text for name, text in optional.items() if not (folder / name).exists()}
     was_empty = not folder.exists() or not any(folder.iterdir())
     try:
@@ -103,7 +103,7 @@ def _write(folder: Path, files: dict[str, str], data: dict[Path, Path]) -> None:
             shutil.copyfile(source, target)
         for name, text in files.items():
             write_text(folder / name, text)
-        add_settings(folder)
+        template.add_settings(folder)
         _track(folder, [*files, *template.SETTINGS, "data/raw.dvc"])
     except BaseException:  # leave nothing that would make a second try refuse
         for path in [*copies, *(folder / name for name in [*files, "data/raw.dvc"])]:
@@ -112,15 +112,6 @@ def _write(folder: Path, files: dict[str, str], data: dict[Path, Path]) -> None:
         if was_empty:
             shutil.rmtree(folder, ignore_errors=True)
         raise
-
-
-def add_settings(folder: Path) -> None:
-    """Ignore and attribute files keep the lines that the user has in them."""
-    for name, text in template.settings_files().items():
-        own = (folder / name).read_text("utf-8").splitlines() if (folder / name).exists() else []
-        added = [line for line in text.splitlines() if line not in own]
-        if any(added):
-            write_text(folder / name, "\n".join([*own, *added, ""]))
 
 
 def _track(folder: Path, names: list[str]) -> None:

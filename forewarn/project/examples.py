@@ -4,7 +4,7 @@ import os
 import shutil
 import zipfile
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pooch
@@ -16,6 +16,8 @@ from forewarn.project.simulate.fleet import fleet
 from forewarn.project.simulate.milling import milling
 
 MIRROR = "FOREWARN_DATA_MIRROR"
+RETRIES = 3
+_TIMEOUT_SECONDS = 30
 _SKAB = (
     "https://raw.githubusercontent.com/waico/SKAB/b2c0d46c2971dcbfe71e26087b6d231998bb91c2/data/"
 )
@@ -23,15 +25,18 @@ _SKAB = (
 
 @dataclass(frozen=True)
 class PublicSet:
+    """Where a public data set comes from."""
+
     folder: str  # in a mirror
     url: str  # a zip of the files, or a folder that holds them
     into: str = ""  # within data/raw
 
     @property
     def digests(self) -> dict[str, str]:
+        """The SHA-256 of each published file, by its name."""
         lines = Path(__file__).with_name("public.sha256").read_text().splitlines()
-        own = (line.partition("/") for line in lines)
-        return dict(rest.split() for folder, _, rest in own if folder == self.folder)
+        entries = (line.partition("/") for line in lines)
+        return dict(rest.split() for folder, _, rest in entries if folder == self.folder)
 
 
 PUBLIC = {
@@ -57,11 +62,12 @@ def write_example_data(name: str, raw: Path, by_hand: Path) -> None:
 
 
 def fetch(public: PublicSet, raw: Path, by_hand: Path) -> None:
+    """Copy the files into `raw` from `by_hand`, the mirror or the publisher, and check them."""
     mirror = os.environ.get(MIRROR)
     folders = [by_hand / public.into, *([Path(mirror) / public.folder] if mirror else [])]
     with TemporaryDirectory() as scratch:
         for name, digest in public.digests.items():
-            source = next((own / name for own in folders if (own / name).is_file()), None)
+            source = next((place / name for place in folders if (place / name).is_file()), None)
             try:
                 if source is None and mirror:
                     raise FileNotFoundError(f"{MIRROR} lacks {public.folder}/{name}")
@@ -82,13 +88,18 @@ def fetch(public: PublicSet, raw: Path, by_hand: Path) -> None:
 
 
 def _download(url: str, name: str, scratch: Path) -> Path:
+    """One file, fetched by itself or out of a zip that is fetched once."""
     pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(timeout=30)
-    if not url.endswith(".zip"):
-        return Path(pooch.retrieve(url + name, None, path=scratch, downloader=downloader))
-    with zipfile.ZipFile(pooch.retrieve(url, None, path=scratch, downloader=downloader)) as archive:
-        for member in archive.namelist():
-            if PurePosixPath(member).name == name:
-                (scratch / name).write_bytes(archive.read(member))
-                return scratch / name
+    zipped = url.endswith(".zip")
+    key, address = ("files.zip", url) if zipped else (name, url + name)
+    store = pooch.create(
+        scratch, "", registry={key: None}, urls={key: address}, retry_if_failed=RETRIES
+    )
+    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
+    fetched = store.fetch(key, pooch.Unzip() if zipped else None, downloader)
+    if not zipped:
+        return Path(fetched)
+    for member in map(Path, fetched):
+        if member.name == name:
+            return member
     raise FileNotFoundError("the archive does not hold it")

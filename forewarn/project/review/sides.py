@@ -1,9 +1,7 @@
 """A revision's out-of-fold results, from DVC's cache or reproduced in a temporary copy."""
 
 import json
-import shutil
-import sys
-import tarfile
+import logging
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,18 +10,24 @@ from typing import Any
 from forewarn.analyses.risk.threshold import Operating
 from forewarn.core import archive
 from forewarn.core.errors import ForewarnError
+from forewarn.project import raw_data
 from forewarn.project.git import dvc, git
+from forewarn.project.migrations.params import dotted
 from forewarn.project.params_file import load_params, read_yaml
+from forewarn.project.review.copies import copy_revision
 from forewarn.project.stage import RAW
 from forewarn.project.stamp import STAMP, library_stamp
-from forewarn.project.upgrade import upgrade_project
+from forewarn.project.upgrade import upgrade_files
 
 WORKSPACE = "workspace"
-_RAW_POINTER = Path("data/raw.dvc")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Side:
+    """One of the two revisions under review."""
+
     name: str
     params: dict[str, Any]  # by dotted key
     data: str  # a digest of data/raw
@@ -33,6 +37,7 @@ class Side:
 
 
 def resolve(project: Path, name: str) -> str:
+    """The commit of a revision, branch or DVC experiment."""
     if not (project / "dvc.yaml").exists() or not git(project, "rev-parse", "--git-dir"):
         raise ForewarnError(
             "This is not a forewarn project in git. Run review in the project's folder."
@@ -53,86 +58,29 @@ def resolve(project: Path, name: str) -> str:
 
 def load_side(project: Path, name: str, commit: str | None) -> Side:
     """The project itself is not touched, except that its DVC cache gains what is computed."""
-    print(f"Reproducing {name} ...", file=sys.stderr)
+    log.info("Reproducing %s ...", name)
     with TemporaryDirectory() as scratch:
         copy, remarks = Path(scratch) / "project", []
-        _export(project, commit, copy) if commit else _copy_workspace(project, copy)
-        if not (copy / "params.yaml").exists():
-            raise ForewarnError(f"{name} has no params.yaml. Name a revision of this project.")
+        copy_revision(project, name, commit, copy)
         metrics = _committed_metrics(copy)
-        settings = f'[core]\nno_scm = true\n[cache]\ndir = "{_cache(project).as_posix()}"\n'
-        (copy / ".dvc/config.local").write_text(settings, "utf-8")
         if (copy / STAMP).exists() and (copy / STAMP).read_text().strip() != library_stamp():
-            upgrade_project(copy)
+            upgrade_files(copy)
             remarks.append(
-                f"{name} was made with another forewarn, and is rerun with the installed one."
+                f"{name} was made with another forewarn. It is upgraded and rerun with the "
+                "installed one, so the verdict is not about the upgrade."
             )
-        recorded = _recorded_data(copy)
-        _restore_data(project, copy, name, from_cache=bool(commit))
+        else:
+            raw_data.restore_results(copy, "threshold", raw_data.storage_of(project))
         dvc(copy, "repro", "threshold")
-        if commit and recorded != _recorded_data(copy):
-            remarks.append(
-                f"The data of {name} is not in the DVC cache, so it ran on the workspace's."
-            )
         deps = read_yaml(copy / "dvc.lock")["stages"]["ingest"]["deps"]
-        sections = load_params(copy / "params.yaml").model_dump()
         return Side(
             name,
-            {
-                f"{section}.{key}": value
-                for section, own in sections.items()
-                for key, value in own.items()
-            },
+            dotted(load_params(copy / "params.yaml").model_dump()),
             next(dep["md5"] for dep in deps if dep["path"] == RAW.as_posix()),
             archive.load_or_reason(copy / "data/operating.zip", Operating),
             metrics,
             remarks,
         )
-
-
-def _cache(project: Path) -> Path:
-    from dvc.config import Config
-
-    return Path(
-        Config(str(project / ".dvc"))["cache"].get("dir") or project / ".dvc/cache"
-    ).resolve()
-
-
-def _export(project: Path, commit: str, copy: Path) -> None:
-    tar = copy.with_suffix(".tar")
-    if git(project, "archive", f"--output={tar}", commit) is not None:
-        with tarfile.open(tar) as files:
-            files.extractall(copy, filter="data")
-
-
-def _copy_workspace(project: Path, copy: Path) -> None:
-    listing = git(project, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or ""
-    for name in filter(None, listing.split("\0")):
-        if (project / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(project / name, copy / name)
-
-
-def _recorded_data(copy: Path) -> str | None:
-    return (
-        read_yaml(copy / _RAW_POINTER)["outs"][0]["md5"] if (copy / _RAW_POINTER).exists() else None
-    )
-
-
-def _restore_data(project: Path, copy: Path, name: str, from_cache: bool) -> None:
-    if not (copy / _RAW_POINTER).exists():
-        return
-    if from_cache or not (project / RAW).exists():
-        try:
-            dvc(copy, "checkout", _RAW_POINTER.as_posix())
-            return
-        except ForewarnError as error:
-            if not (project / RAW).exists():
-                raise ForewarnError(
-                    f"The data of {name} is neither in the DVC cache nor in {RAW}. "
-                    "Run `dvc pull`, or copy it there."
-                ) from error
-    shutil.copytree(project / RAW, copy / RAW, dirs_exist_ok=True)
 
 
 def _committed_metrics(copy: Path) -> dict[str, float]:

@@ -1,0 +1,1 @@
+"""All that is known about the projects and params of earlier releases."""
