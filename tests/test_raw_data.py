@@ -1,6 +1,8 @@
 """Which data `review` gives each side. No stage has to run to show that."""
 
 import shutil
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -22,7 +24,7 @@ def add(project, text=None):
 
 
 def data_of(project, commit):
-    shutil.rmtree(copy := project.folder.parent / "side/copy", ignore_errors=True)
+    copy = Path(mkdtemp(dir=project.folder.parent)) / "copy"
     copy_revision(project.folder, commit or "workspace", commit, copy)
     return (copy / EXPORT).read_text()
 

@@ -3,7 +3,7 @@
 A command imports its libraries when it runs, so that --help is instant.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
@@ -12,7 +12,13 @@ import forewarn
 from forewarn.cli import init, review, score, upgrade, watch
 from forewarn.core.errors import friendly_exit
 
-COMMANDS = [init.init, score.score, watch.watch, review.review, upgrade.upgrade]
+COMMANDS: list[Callable[..., None]] = [
+    init.init,
+    score.score,
+    watch.watch,
+    review.review,
+    upgrade.upgrade,
+]
 
 
 def _show_version(asked: bool) -> None:

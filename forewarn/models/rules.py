@@ -1,6 +1,6 @@
 """A scikit-learn classifier that learns operating limits as a short list of rules."""
 
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -59,7 +59,7 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
         check_scalar(self.max_rules, "max_rules", Integral, min_val=0)
         check_scalar(self.max_conditions, "max_conditions", Integral, min_val=1)
         check_scalar(self.beam_width, "beam_width", Integral, min_val=1)
-        if not (isinstance(self.min_rate, Real) and 0 <= self.min_rate <= 1):
+        if not (isinstance(self.min_rate, int | float) and 0 <= self.min_rate <= 1):
             raise ValueError(f"min_rate must be a fraction from 0 to 1, not {self.min_rate!r}.")
         if np.shape(class_factor) != (2,) or not all(0 < size < np.inf for size in class_factor):
             raise ValueError("class_factor must be two positive numbers: (healthy, failed).")

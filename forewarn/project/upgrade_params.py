@@ -93,7 +93,7 @@ def _users_comments(text: str, shipped: str, todays_keys: list[str]) -> dict[str
     }
     keys = {line: key for line, key in keys.items() if key in todays_keys}
     ours = {comment.strip() for comment in re.findall(r"#(.*)", shipped)}
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for number, line in enumerate("".join(outside_values).split("\n")):
         before, _, comment = line.partition("#")
         remarks = [part.strip() for part in comment.split("#")]
