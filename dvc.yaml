@@ -9,7 +9,7 @@ stages:
       - stages/ingest.py
       - forewarn
     outs:
-      - data/readings.parquet
+      - data/readings
       - data/dataset.zip
       - data/intake.zip
 
@@ -18,7 +18,7 @@ stages:
     cmd: python -m stages.quality
     params: [quality, features, data.path]
     deps:
-      - data/readings.parquet
+      - data/readings
       - data/dataset.zip
       - data/intake.zip
       - stages/quality.py
@@ -34,7 +34,7 @@ stages:
     cmd: python -m stages.split
     params: [split, history.window, history.smoothing]
     deps:
-      - data/readings.parquet
+      - data/readings
       - data/dataset.zip
       - metrics/quality.json
       - stages/split.py
@@ -43,16 +43,17 @@ stages:
       - data/split.zip
 
   features:
-    desc: Compute the training rows' features
+    desc: Fit the shared transforms, and compute the training rows' features
     cmd: python -m stages.features
-    params: [features, history]
+    params: [features, history, data.conditions]
     deps:
-      - data/readings.parquet
+      - data/readings
       - data/dataset.zip
       - data/split.zip
       - stages/features.py
       - forewarn
     outs:
+      - data/transforms.zip
       - data/training.zip
       - data/features.npy
 
@@ -91,7 +92,7 @@ stages:
       - stages/threshold.py
       - forewarn
     outs:
-      - data/risk_model.zip
+      - data/frozen/risk.zip
       - data/operating.zip
       - plots/cost.csv: {cache: false}
       - plots/reliability.csv: {cache: false}
@@ -101,12 +102,13 @@ stages:
   evaluate:
     desc: Score the test rows
     cmd: python -m stages.evaluate
-    params: [evaluate, history, threshold]
+    params: [evaluate, threshold]
     deps:
-      - data/readings.parquet
+      - data/readings
       - data/dataset.zip
       - data/split.zip
-      - data/risk_model.zip
+      - data/transforms.zip
+      - data/frozen/risk.zip
       - stages/evaluate.py
       - forewarn
     outs:
@@ -119,12 +121,13 @@ stages:
   explain:
     desc: Explain the frozen model, and draw the risk figures
     cmd: python -m stages.explain
-    params: [explain, history]
+    params: [explain]
     deps:
-      - data/readings.parquet
+      - data/readings
       - data/dataset.zip
       - data/split.zip
-      - data/risk_model.zip
+      - data/transforms.zip
+      - data/frozen/risk.zip
       - data/comparison.zip
       - data/selection.zip
       - data/operating.zip
@@ -151,33 +154,33 @@ stages:
   cluster:
     desc: Find operating modes and sensor groups
     cmd: python -m stages.cluster
-    params: [cluster, compare]
+    params: [cluster, compare, history]
     deps:
-      - data/readings.parquet
+      - data/readings
       - data/dataset.zip
       - data/split.zip
-      - data/training.zip
-      - data/features.npy
+      - data/transforms.zip
       - stages/cluster.py
       - forewarn
     outs:
-      - data/structure.zip
+      - data/studies/structure.zip
     metrics:
       - metrics/cluster.json: {cache: false}
 
   health:
     desc: Fit and measure the health monitor
     cmd: python -m stages.health
-    params: [health, history, alarm]
+    params: [health, alarm]
     deps:
-      - data/readings.parquet
+      - data/readings
       - data/dataset.zip
       - data/split.zip
+      - data/transforms.zip
       - stages/health.py
       - forewarn
     outs:
-      - data/health_monitor.zip
-      - data/health.zip
+      - data/frozen/health.zip
+      - data/studies/health.zip
     metrics:
       - metrics/health.json: {cache: false}
 
@@ -186,28 +189,28 @@ stages:
     cmd: python -m stages.forecast
     params: [forecast, alarm]
     deps:
-      - data/readings.parquet
+      - data/readings
       - data/dataset.zip
       - data/split.zip
+      - data/transforms.zip
       - stages/forecast.py
       - forewarn
     outs:
-      - data/forecaster.zip
-      - data/forecast.zip
+      - data/frozen/forecast.zip
+      - data/studies/forecast.zip
     metrics:
       - metrics/forecast.json: {cache: false}
 
   bundle:
     desc: Pack the frozen models
     cmd: python -m stages.bundle
-    params: [alarm, history, label, log, data.path]
+    params: [label, log, data.path]
     deps:
-      - data/readings.parquet
+      - data/readings
       - data/dataset.zip
       - data/split.zip
-      - data/risk_model.zip
-      - data/health_monitor.zip
-      - data/forecaster.zip
+      - data/transforms.zip
+      - data/frozen
       - stages/bundle.py
       - forewarn
     outs:
@@ -228,9 +231,7 @@ stages:
       - data/evaluation.zip
       - data/explanation.zip
       - data/backtest.zip
-      - data/structure.zip
-      - data/health.zip
-      - data/forecast.zip
+      - data/studies
       - plots/data
       - plots/risk
       - stages/report.py
@@ -239,9 +240,7 @@ stages:
       - report.html
       - tables
       - data/headline.txt
-      - plots/forecast
-      - plots/health
-      - plots/structure
+      - plots/report
 
 plots:
   - plots/precision_recall.csv: {x: recall, y: precision, title: Precision and recall on the test rows}

@@ -9,7 +9,6 @@ from benchmarks.measure import show
 from benchmarks.plain_sklearn import load
 from forewarn.analyses.risk.evaluate import Evaluation
 from forewarn.analyses.risk.results import Selection
-from forewarn.dataset.split import Split
 from tests.project import Project, stages_until
 
 SEEDS = range(2_001, 2_011)  # none played a part in development
@@ -24,7 +23,7 @@ def ceiling(inputs):
 
 
 def beside_forest(project, forest, inputs, label):
-    split = project.run(*stages_until("evaluate")).result("split", Split)
+    split = project.run(*stages_until("evaluate")).sides
     test = project.result("evaluation", Evaluation)
     forest.fit(inputs[split.train], label[split.train])
     votes, truth = forest.predict_proba(inputs[split.test])[:, 1], label[split.test]

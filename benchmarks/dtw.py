@@ -6,10 +6,10 @@ from dtaidistance import dtw
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.measure import show, timed
+from forewarn.analyses.structure.params import Cluster
 from forewarn.analyses.structure.sensors import machine_series, tree_of
 from forewarn.analyses.structure.warping import dtw_distances, warped_distances
 from forewarn.core.arrays import z_scores
-from forewarn.core.params import Cluster
 from forewarn.dataset.dataset import IN_TEST_FILE, UNIT, Dataset
 from tests.project import Project
 

@@ -29,7 +29,7 @@ def rates(alarm, label):
 
 
 def pump(scratch):
-    project = Project.init(scratch / "pump", "pump").run("ingest", "split", "health")
+    project = Project.init(scratch / "pump", "pump").run("ingest", "split", "features", "health")
     show("pump, all files", project.metrics("health"))
     project.set(label={"column": None}).run()  # the same monitor, made with no label at hand
     project.call("forewarn", "score", "data/raw/skab", "--out", "scores.csv")

@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 from benchmarks.plain_sklearn import SEED, pipeline
 from forewarn.core.files import write_csv
-from forewarn.core.params import Candidate
+from forewarn.models.params import Candidate
 from forewarn.project.simulate.fleet import fleet
 from tests.project import MIRROR
 

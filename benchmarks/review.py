@@ -4,9 +4,9 @@ import pandas as pd
 
 from benchmarks.inputs import WITHOUT_RULES, write_smooth_table
 from benchmarks.measure import show
+from forewarn.analyses.risk.review import differences
 from forewarn.analyses.risk.threshold import Operating
 from forewarn.core.files import write_csv
-from forewarn.project.review.differences import differences
 from forewarn.project.simulate.milling import milling
 from tests.project import Project, stages_until
 

@@ -8,12 +8,11 @@ from sklearn.multioutput import MultiOutputRegressor
 from benchmarks.measure import cost, show, timed
 from forewarn.analyses.forecast.compare import Windows, compare, with_helpful_inputs
 from forewarn.analyses.forecast.fitting import UNTUNED, estimator
-from forewarn.analyses.forecast.forecaster import Forecaster, interpolation
+from forewarn.analyses.forecast.forecaster import interpolation
 from forewarn.analyses.forecast.record import Record
 from forewarn.analyses.forecast.results import ForecastStudy
 from forewarn.core.files import write_csv
 from forewarn.dataset.dataset import Dataset
-from forewarn.dataset.split import Split
 from forewarn.project.params_file import load_params
 from forewarn.project.simulate.column import column
 from tests.project import MIRROR, Project
@@ -26,14 +25,16 @@ def simulated(scratch):
     project = Project.init(scratch / "column", "column")
     for seed in (0, 101, 102):
         write_csv(project / "data/raw/column.csv", column(seed=seed))
-        study = project.run("ingest", "split", "forecast").result("forecast", ForecastStudy)
+        study = project.run("ingest", "split", "features", "forecast").result(
+            "forecast", ForecastStudy
+        )
         show(f"Simulator seed {seed}, {study.watched:.1f} h held out", study.warnings)
         show(study.model, study.metrics | {"coverage of the 90% interval": study.coverage})
 
 
 def climb_errors(project, readings):
     """The forecast's RMSE over all steps ahead, and persistence's."""
-    forecaster = project.result("forecaster", Forecaster)
+    forecaster = project.frozen("forecast")
     values = forecaster.signal.turned(readings[project.model.inputs].to_numpy(float))
     rows, steps = np.arange(len(values) - forecaster.grid.ahead), range(forecaster.grid.ahead)
     [outlook] = forecaster.outlooks(np.arange(len(values), dtype=float), values, rows)
@@ -85,7 +86,7 @@ def grid_search(windows, settings):
 
 def comparison_speed(project):
     params = load_params(project / "params.yaml")
-    dataset, split = project.result("dataset", Dataset), project.result("split", Split)
+    dataset, split = project.result("dataset", Dataset), project.sides
     record = Record.of(project.table, dataset, split, params.forecast, params.alarm)
     most = params.forecast.max_windows
     windows = Windows.sampled(with_helpful_inputs(record, most), most)

@@ -13,9 +13,8 @@ def main(params: Params) -> None:
     training = archive.load("data/training.zip", Training)
     # Imported only now, so that a skipped stage ends at once.
     from forewarn.analyses.risk.backtest import backtest
-    from forewarn.models.problem import Problem
 
-    problem = Problem.of(training, load_matrix(Path("data/features.npy")), params.compare)
+    problem = training.problem(load_matrix(Path("data/features.npy")), params.compare)
     selection = archive.load("data/selection.zip", Selection)
     archive.save(
         "data/backtest.zip",

@@ -12,9 +12,8 @@ def main(params: Params) -> None:
     training = archive.load("data/training.zip", Training)
     # Imported only now, so that a skipped stage ends at once.
     from forewarn.analyses.risk.compare import compare
-    from forewarn.models.problem import Problem
 
-    problem = Problem.of(training, load_matrix(Path("data/features.npy")), params.compare)
+    problem = training.problem(load_matrix(Path("data/features.npy")), params.compare)
     archive.save("data/comparison.zip", compare(problem))
 
 

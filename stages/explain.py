@@ -2,28 +2,23 @@
 
 from pathlib import Path
 
-import pandas as pd
-
+from forewarn.analyses.prepared import PreparedData
 from forewarn.analyses.risk.evaluate import Evaluation
 from forewarn.analyses.risk.explain import explain
 from forewarn.analyses.risk.held_out import score_held_out
 from forewarn.analyses.risk.model import RiskModel
 from forewarn.analyses.risk.results import Comparison, Selection
 from forewarn.analyses.risk.threshold import Operating
-from forewarn.core import archive
+from forewarn.core import archive, outputs
 from forewarn.core.params import Params
-from forewarn.dataset.dataset import Dataset
-from forewarn.dataset.split import Split
 from forewarn.project import stage
 
 
 def main(params: Params) -> None:
-    model = archive.load("data/risk_model.zip", RiskModel)
-    dataset = archive.load("data/dataset.zip", Dataset)
-    split = archive.load("data/split.zip", Split)
-    table = pd.read_parquet("data/readings.parquet")
-    test = score_held_out(table, dataset, split, model, dataset.baseline_readings(params.history))
-    explanation = explain(test, dataset, model, params.explain)
+    model = archive.load(outputs.frozen_model("risk"), RiskModel)
+    data = PreparedData.load()
+    dataset, test = data.dataset, score_held_out(data, model)
+    explanation = explain(test, data, model, params.explain)
     archive.save("data/explanation.zip", explanation)
 
     from forewarn.analyses.risk import (

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from forewarn.core import archive, files
+from forewarn.core import archive, outputs
 from forewarn.core.params import Params
 from forewarn.dataset.ingest import ingest
+from forewarn.dataset.partitions import write_partitions
 from forewarn.project import stage
 
 
@@ -18,13 +19,13 @@ def main(params: Params) -> None:
         }
     )
     named = [Path(own) for own in (data.path, data.test, label.log, label.test_remaining) if own]
-    for file in sorted(stage.RAW.glob("[!.]*")):
+    for file in sorted(outputs.RAW.glob("[!.]*")):
         if not any(own.is_relative_to(file) or file.is_relative_to(own) for own in named):
             print(f"warning: {file} is not read. To read several files, set data.path to a folder.")
     table, dataset, intake = ingest(data, label, params.read, params.log)
-    files.write_parquet("data/readings.parquet", table)
-    archive.save("data/dataset.zip", dataset)
-    archive.save("data/intake.zip", intake)
+    write_partitions(outputs.READINGS, table, dataset.schema.series)
+    archive.save(outputs.DATASET, dataset)
+    archive.save(outputs.INTAKE, intake)
 
 
 if __name__ == "__main__":

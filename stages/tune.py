@@ -13,9 +13,8 @@ def main(params: Params) -> None:
     training = archive.load("data/training.zip", Training)
     # Imported only now, so that a skipped stage ends at once.
     from forewarn.analyses.risk.tune import tune
-    from forewarn.models.problem import Problem
 
-    problem = Problem.of(training, load_matrix(Path("data/features.npy")), params.compare)
+    problem = training.problem(load_matrix(Path("data/features.npy")), params.compare)
     comparison = archive.load("data/comparison.zip", Comparison)
     archive.save("data/selection.zip", tune(problem, training, comparison, params.tune))
 

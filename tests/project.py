@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-import pandas as pd
-
 import forewarn
-from forewarn.core import archive
+from forewarn.analyses import analyses
+from forewarn.analyses.prepared import PreparedData
+from forewarn.core import archive, outputs
 from forewarn.core.files import write_csv, write_text
+from forewarn.dataset.partitions import Partitions
+from forewarn.dataset.split import Split
 from forewarn.project import stage
 from forewarn.project.create import create_project
 from forewarn.project.params_file import dumped, read_yaml, render_params
@@ -115,7 +117,8 @@ class Project:
         return self
 
     def outputs(self):
-        names = ["data/*.*", "metrics/*", "plots/**/*.*", "tables/*", "models/*", "report.html"]
+        names = ["data/*.*", "data/readings/*", "data/frozen/*", "data/studies/*", "metrics/*"]
+        names += ["plots/**/*.*", "tables/*", "models/*", "report.html"]
         found = (path for name in names for path in self.folder.glob(name))
         return {
             own.relative_to(self.folder): own.read_bytes() for own in found if own.suffix != ".dvc"
@@ -125,11 +128,24 @@ class Project:
         return json.loads((self / f"metrics/{name}.json").read_text())
 
     def result(self, name, kind):
-        return archive.load(self / f"data/{name}.zip", kind)
+        """A stage's archive, or the study of the analysis of that name."""
+        study = self / outputs.study(name)
+        return archive.load(study if study.exists() else self / f"data/{name}.zip", kind)
+
+    def frozen(self, name):
+        return archive.load(self / outputs.frozen_model(name), analyses()[name].model_type())
 
     @property
     def table(self):
-        return pd.read_parquet(self / "data/readings.parquet")
+        return Partitions.in_folder(self / outputs.READINGS).whole()
+
+    @property
+    def sides(self):
+        return self.result("split", Split).sides(self.table)
+
+    @property
+    def data(self):
+        return PreparedData.load(self.folder)
 
     @property
     def model(self):

@@ -9,8 +9,8 @@ from forewarn.alarms import ranking
 from forewarn.alarms.events import Counts, Timeline
 from forewarn.alarms.intervals import Resampler, average_precision_interval, share_interval
 from forewarn.alarms.policy import Policy
+from forewarn.analyses.risk.params import Threshold
 from forewarn.analyses.risk.threshold import sweep
-from forewarn.core.params import Threshold
 
 seeds = st.integers(0, 999)
 

@@ -44,9 +44,9 @@ def test_scoring_runs_no_code_of_scikit_learn(finished):
 
 def test_a_newer_bundle_is_refused(tmp_path):
     def newer(name, raw):
-        return json.dumps(json.loads(raw) | {"format": 2}) if name == "manifest.json" else raw
+        return json.dumps(json.loads(raw) | {"format": 3}) if name == "manifest.json" else raw
 
-    with pytest.raises(ForewarnError, match=r"format 2.*Upgrade forewarn"):
+    with pytest.raises(ForewarnError, match=r"format 3.*Upgrade forewarn"):
         forewarn.load(rewritten(tmp_path / "model", newer))
 
 

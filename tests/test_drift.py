@@ -2,7 +2,6 @@ import pytest
 
 from forewarn.bundle.bundle import load_bundle
 from forewarn.dataset.dataset import LABEL
-from forewarn.dataset.split import Split
 from forewarn.project.template import EXAMPLES
 
 
@@ -10,7 +9,11 @@ from forewarn.project.template import EXAMPLES
 def test_held_out_healthy_rows_are_quiet_until_a_sensor_shifts(finished, name):
     project = finished(name)
     bundle, table = load_bundle(project / "models/model.forewarn"), project.table
-    usual, sensors, split = bundle.usual, bundle.schema.sensors, project.result("split", Split)
+    usual, sensors, split = (
+        bundle.drift_reference,
+        bundle.schema.sensors,
+        project.sides,
+    )
     healthy = table.loc[split.test & (table[LABEL] != 1), sensors]
 
     def drifted(rows):

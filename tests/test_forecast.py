@@ -52,7 +52,7 @@ def test_a_warning_before_an_upset_is_no_false_one_after_it(finished):
 def test_a_falling_signal_is_the_mirror_image(finished, project_of):
     table = column(10, 2_500)
     project = project_of(table.assign(**{SIGNAL: -table[SIGNAL]}), signal=SIGNAL, limit=-200)
-    project.set(forecast={"floor": -80}).run("ingest", "split", "forecast")
+    project.set(forecast={"floor": -80}).run("ingest", "split", "features", "forecast")
     assert project.metrics("forecast") == finished("column").metrics("forecast")
 
 
@@ -80,4 +80,6 @@ def test_with_quiet_history_a_climb_is_warned_and_a_spike_clears(project_of):
 
 def test_a_limit_that_is_always_passed_is_refused(project_of):
     with pytest.raises(SystemExit, match=r"hardly ever stays within 5.01.*forecast\.limit"):
-        project_of(quiet(2_000), signal="x", limit=5.01).run("ingest", "split", "forecast")
+        project_of(quiet(2_000), signal="x", limit=5.01).run(
+            "ingest", "split", "features", "forecast"
+        )

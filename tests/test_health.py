@@ -4,9 +4,9 @@ import pytest
 from scipy.signal import lfilter
 from sklearn.mixture import GaussianMixture
 
+from forewarn.analyses.health import params
 from forewarn.analyses.health.learn import Reference, fit_normal, mixture_criteria
 from forewarn.analyses.health.results import HealthStudy
-from forewarn.core import params
 
 MIXING = np.array([[1, 0.9, 0, 0.2], [0, 0.3, 1, -1], [0, 0, 0.2, 0.1], [0.1, 0, 0, 0.2]])
 
@@ -58,7 +58,7 @@ def test_a_broken_correlation_is_caught_and_a_missing_reading_is_not():
 @pytest.mark.parametrize("method", ["t2", "mixture"])
 def test_one_percent_means_one_percent_on_unseen_wandering_machines(project_of, method):
     project = project_of(fleet_of(150, 500, memory=0.9)).set(health={"method": method})
-    project.set(health={"first_period": 0.99}).run("ingest", "split", "health")
+    project.set(health={"first_period": 0.99}).run("ingest", "split", "features", "health")
     assert 0.004 < project.metrics("health")["false_alarm_rate"] < 0.02
 
 

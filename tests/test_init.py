@@ -102,7 +102,7 @@ def test_one_row_for_each_machine_is_a_snapshot(project_of):
 
 
 def test_too_little_data_for_any_model_gives_the_reasons(project_of):
-    with pytest.raises(ForewarnError, match=r"Risk: .*no failure labels.*Health: only 20"):
+    with pytest.raises(ForewarnError, match=r"risk: .*no failure labels.*monitor: only 20"):
         project_of(TABLE.iloc[:25, 3:7]).run().model  # noqa: B018
 
 

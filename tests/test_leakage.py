@@ -6,28 +6,39 @@ import pytest
 
 from forewarn.analyses.risk.evaluate import Evaluation
 from forewarn.analyses.risk.results import Backtest
+from forewarn.core import outputs
 from forewarn.core.files import write_csv
-from forewarn.dataset.dataset import LABEL, TIME, UNIT, Dataset, count_failures
-from forewarn.dataset.split import Split
+from forewarn.dataset.dataset import LABEL, LEFT, TIME, UNIT, Dataset, count_failures
+from forewarn.dataset.partitions import write_partitions
 from forewarn.project.simulate.fleet import fleet
 from forewarn.project.simulate.milling import milling
-from tests.project import FEW_CANDIDATES, stages_until
-
-FITTING = ["features", "compare", "tune", "threshold", "backtest", "health", "cluster"]
+from tests.project import FEW_CANDIDATES, STAGES, stages_until
 
 
-def test_changing_the_test_rows_changes_no_model_and_no_threshold(copy_of):
-    project = copy_of("milling")
-    names = ["risk_model", "operating", "backtest", "health_monitor", "structure"]
-    before = [(project / f"data/{n}.zip").read_bytes() for n in names]
-    scored = project.metrics("test")
-    table, test = project.table, project.result("split", Split).test
+@pytest.mark.parametrize(
+    ("example", "fitted"),
+    [("milling", {"risk", "health"}), ("fleet", {"risk", "health"}), ("column", {"forecast"})],
+)
+def test_changing_the_test_rows_changes_nothing_that_is_fitted(copy_of, example, fitted):
+    project = copy_of(example)
+    learned = ["data/transforms.zip", "data/operating.zip", "data/backtest.zip", "data/frozen/*"]
+    learned += ["data/studies/structure.zip"]
+
+    def stored(patterns):
+        paths = (path for pattern in patterns for path in project.folder.glob(pattern))
+        return {path.name: path.read_bytes() for path in paths}
+
+    before, measured = stored(learned), stored(["metrics/*"])
+    assert all(project.frozen(name) for name in fitted)
+    table, test, dataset = project.table, project.sides.test, project.result("dataset", Dataset)
     table.loc[test, LABEL] = 1 - table[LABEL]
-    table.loc[test, "Torque [Nm]"] *= 2
-    table.to_parquet(project / "data/readings.parquet")
-    project.run(*FITTING, "evaluate")
-    assert [(project / f"data/{n}.zip").read_bytes() for n in names] == before
-    assert project.metrics("test") != scored
+    table.loc[test, LEFT] *= 2
+    table.loc[test, dataset.schema.sensors] *= 1.2
+    write_partitions(project / outputs.READINGS, table, dataset.schema.series)
+    project.run(*(name for name in STAGES[3:] if name not in ("explain", "bundle", "report")))
+    after = stored(learned)
+    assert [name for name in before if after[name] != before[name]] == []
+    assert stored(["metrics/*"]) != measured
 
 
 def test_shuffled_labels_score_at_chance_and_the_report_says_so(project_of):
@@ -59,14 +70,14 @@ def with_test_file(project, table):
 
 def test_copies_of_a_test_files_rows_are_not_trained_on(project_of):
     table = milling(2_000)
-    split = with_test_file(project_of(table), table[:500]).result("split", Split)
+    split = with_test_file(project_of(table), table[:500]).sides
     assert (split.train.sum(), split.test.sum()) == (1_500, 500)
 
 
 def test_a_test_file_that_carries_on_keeps_its_failures_and_gets_a_gap(project_of):
     (table, log), cut = fleet(6), pd.Timestamp("2025-04-01")
     project = project_of(table[table["Time"] <= cut], failures=log, horizon="48h")
-    split = with_test_file(project, table[table["Time"] >= cut]).result("split", Split)
+    split = with_test_file(project, table[table["Time"] >= cut]).sides
     failures = count_failures(project.table, project.result("dataset", Dataset))
     assert failures == (log["Kind"] == "Breakdown").sum()
     ends, starts = (project.table[side].groupby(UNIT)[TIME] for side in (split.train, split.test))

@@ -7,19 +7,20 @@ from sklearn.multioutput import MultiOutputRegressor
 from sklearn.preprocessing import StandardScaler
 
 from forewarn.analyses.forecast import fitting as forecasting
+from forewarn.analyses.risk import params
 from forewarn.analyses.risk.compare import candidates
-from forewarn.analyses.risk.features import Feature
-from forewarn.analyses.risk.results import Recipe
 from forewarn.analyses.risk.tune import choose
-from forewarn.core import params
 from forewarn.dataset.split import Folds
 from forewarn.models.calibrate import calibrate
+from forewarn.models.feature import Feature
 from forewarn.models.fitting import Forest, fit
+from forewarn.models.params import Compare
 from forewarn.models.problem import Problem
 from forewarn.models.search import pruned_votes, search_forest, search_xgboost
+from forewarn.models.trials import Recipe
 
 ROWS = 1_200
-SETTINGS = params.Compare(forest_trees=15, boosting_rounds=20)
+SETTINGS = Compare(forest_trees=15, boosting_rounds=20)
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,6 @@ import pytest
 
 from forewarn import ForewarnError
 from forewarn.core.clock import Clock
-from forewarn.core.params import Params
 from forewarn.project.create import example_params
 from forewarn.project.params_file import load_params, parse_params, read_yaml, render_params
 from forewarn.project.template import EXAMPLES
@@ -52,7 +51,7 @@ def test_every_default_is_written_out_and_reads_back(name, tmp_path):
 
 @pytest.mark.parametrize("name", ["2024-01-01", "null", "1e5", "a: b # c", "[K]", "true", "°C"])
 def test_any_column_name_survives_the_params_file(name, tmp_path):
-    params = Params.model_validate({"data": {"path": "a.csv", "sensors": [name]}})
+    params = parse_params({"data": {"path": "a.csv", "sensors": [name]}})
     (path := tmp_path / "params.yaml").write_text(render_params(params), "utf-8")
     assert read_yaml(path)["data"]["sensors"] == [name]
 

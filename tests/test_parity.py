@@ -7,7 +7,6 @@ import pytest
 from forewarn.analyses.forecast.results import ForecastStudy
 from forewarn.analyses.health.results import HealthStudy
 from forewarn.analyses.risk.evaluate import Evaluation
-from forewarn.core import archive
 from forewarn.dataset.dataset import Dataset
 from forewarn.project.template import EXAMPLES
 from forewarn.sources.files import tables_in
@@ -49,7 +48,8 @@ def matching(results, scores, project):
 def test_score_gives_what_the_pipeline_measured(finished, tmp_path, name):
     project = finished(name)
     scores = scored(project, project / f"data/raw/{FILES[name]}", tmp_path)
-    if test := archive.load_if_made(project / "data/evaluation.zip", Evaluation):
+    if name != "column":
+        test = project.result("evaluation", Evaluation)
         same = matching(test.scores, scores, project)
         np.testing.assert_allclose(same["risk"], test.scores["risk"], atol=1e-6)
         np.testing.assert_array_equal(same["alarm"], test.scores["alarm"])
@@ -57,7 +57,8 @@ def test_score_gives_what_the_pipeline_measured(finished, tmp_path, name):
     same = matching(raised, scores, project)
     np.testing.assert_allclose(same["health"], raised["times the limit"], rtol=1e-6)
     assert len(same) and (same["health_alarm"] == 1).all()
-    if study := archive.load_if_made(project / "data/forecast.zip", ForecastStudy):
+    if name == "column":
+        study = project.result("forecast", ForecastStudy)
         replay = study.replays.query("event == 0")
         at = scores["Time"].eq(str(study.events["limit passed"][0])).argmax()
         same = scores.iloc[at + replay["time"].astype(int)]

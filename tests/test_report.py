@@ -36,7 +36,7 @@ def test_a_report_is_small_offline_and_free_of_gaps(finished, name):
     page = (project / "report.html").read_text("utf-8")
     assert len(page.encode()) < 5_000_000
     assert set(re.findall(r'(?:src|href)="(data:|#|[^"]*)', page)) == {"data:", "#"}
-    assert page.count("<img") == len(list(project.folder.glob("plots/*/*.png")))
+    assert page.count("<img") == len(list(project.folder.glob("plots/**/*.png")))
     assert not re.search(r"\b(nan|inf|NaN)\b|fw:", re.sub(r'src="[^"]*"', "", page))
     for table in re.findall(r"tables/\w+\.csv", page):
         assert (project / table).exists()

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from forewarn.analyses.risk.params import Threshold
+from forewarn.analyses.risk.review import differences
 from forewarn.analyses.risk.threshold import Operating
 from forewarn.analyses.risk.training import GROUP, KEY
-from forewarn.core.params import Threshold
 from forewarn.dataset.dataset import LABEL
-from forewarn.project.review.differences import differences
 from forewarn.project.review.review import review
 from forewarn.project.review.sides import Side
 

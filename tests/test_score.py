@@ -173,7 +173,7 @@ def test_a_reading_dated_far_ahead_does_not_blind_the_monitor(finished, pumps):
 def test_python_numbers_are_not_read_by_the_training_files_decimal_mark(finished):
     bundle, table = load_bundle(finished("milling") / "models/model.forewarn"), milling(50)[:1]
     schema = replace(bundle.schema, read=bundle.schema.read.model_copy(update={"decimal": ","}))
-    model, table = Model(replace(bundle, schema=schema)), table.assign(**{AIR: 300.125})
+    model, table = Model(bundle.with_schema(schema)), table.assign(**{AIR: 300.125})
     health = model.score(table)["health"][0]
     assert model.monitor().step(table.iloc[0].to_dict())["health"] == pytest.approx(health)
     mixed = pd.concat([table, table.assign(**{AIR: "Bad"})], ignore_index=True)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -26,7 +28,8 @@ def split_of(machines, rows, failures, seed=0, series=True, horizon=None, copies
     ).assign(**{ACTIVE: True, IN_TEST_FILE: False})
     schema = Schema(["a"], series=series, clock=Clock("dates" if series else "rows"))
     dataset = Dataset(schema, labelled=True, horizon=horizon)
-    return table, make_split(table, dataset, params.Split(seed=seed), window=10)
+    split = make_split(table, dataset, params.Split(seed=seed), window=10)
+    return table, SimpleNamespace(**vars(split), **vars(split.sides(table)))
 
 
 def sides_of(split):

@@ -5,9 +5,9 @@ from dtaidistance import dtw
 from scipy.ndimage import gaussian_filter1d
 
 from forewarn.analyses.structure.modes import find_modes
+from forewarn.analyses.structure.params import Cluster
 from forewarn.analyses.structure.sensors import machine_series, map_sensors, tree_of
 from forewarn.analyses.structure.warping import squared_warps, warped_distances
-from forewarn.core.params import Cluster
 
 CENTRES = np.array([[100, 1, 5], [200, 3, 5], [100, 3, 9]])
 

@@ -3,8 +3,8 @@ import pytest
 
 from forewarn import ForewarnError
 from forewarn.alarms.events import Timeline
+from forewarn.analyses.risk.params import Threshold
 from forewarn.analyses.risk.threshold import choose_threshold, sweep
-from forewarn.core.params import Threshold
 
 
 def chosen(failed, healthy, **settings):

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from forewarn.alarms.policy import Policy
 from forewarn.core.arrays import Array, ratio, runs
+from forewarn.dataset.dataset import EVENT, LABEL, LEFT, LIFE, TIME
 
 EARLY_HORIZONS = 2  # an alarm this far before a failure that is then caught is early, not false
 
@@ -71,6 +73,12 @@ class Timeline:
     left: Array  # time until it
     horizon: float | None = None
     policy: Policy = field(default_factory=Policy)
+
+    @classmethod
+    def from_rows(cls, rows: pd.DataFrame, horizon: float | None, policy: Policy) -> Self:
+        """From ingested rows whose outcome is known."""
+        life, time, event, left = (rows[name].to_numpy() for name in (LIFE, TIME, EVENT, LEFT))
+        return cls(rows[LABEL].to_numpy() == 1, life, time, event, left, horizon, policy)
 
     @cached_property
     def _due_rows(self) -> Array:

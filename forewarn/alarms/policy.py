@@ -25,7 +25,8 @@ class Policy:
     hold_off: float = 0
 
     @classmethod
-    def of(cls, alarm: params.Alarm, schema: Schema, horizon: float | None) -> Self:
+    def from_params(cls, alarm: params.Alarm, schema: Schema, horizon: float | None) -> Self:
+        """`horizon` is how far ahead this alarm warns, which is its usual hold-off."""
         if not schema.series:
             return cls()
         clock = schema.clock

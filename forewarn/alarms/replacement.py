@@ -10,7 +10,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from forewarn.core import params
+from forewarn.analyses.risk import params
 from forewarn.core.arrays import Array, ratio
 
 AGE_BANDS = 60

@@ -1,33 +1,51 @@
 """Everything that scoring needs, in one file. docs/bundle.md describes the format."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Self
 
-from forewarn.alarms.policy import Policy
-from forewarn.analyses.forecast.forecaster import Forecaster
-from forewarn.analyses.health.monitor import HealthMonitor
-from forewarn.analyses.risk.model import RiskModel
+from forewarn.analyses import analyses
 from forewarn.core import archive, params
 from forewarn.core.errors import ForewarnError
-from forewarn.features.drift import Usual
-from forewarn.features.lives import Lives
+from forewarn.dataset.lives import Repairs
+from forewarn.features.drift import DriftReference
+from forewarn.features.lives import KnownLives
+from forewarn.features.transforms import Transforms
+from forewarn.scoring.scorer import Scorer
 from forewarn.sources.files import run_name
 from forewarn.sources.schema import Schema
 
 
 @dataclass(frozen=True)
 class Bundle:
+    """The frozen models, and what they share."""
+
     provenance: dict[str, str | int]
-    schema: Schema
-    policy: Policy
-    baseline: int  # readings
-    lives: Lives
-    usual: Usual
+    transforms: Transforms
+    drift_reference: DriftReference
     label: params.Label
     log: params.Log
-    risk: RiskModel | None
-    health: HealthMonitor | None
-    forecaster: Forecaster | None
+    models: dict[str, Any] = field(default_factory=dict)  # by analysis, each a FrozenModel
+
+    @property
+    def schema(self) -> Schema:
+        """What each column is, and how files are read."""
+        return self.transforms.schema
+
+    @property
+    def lives(self) -> KnownLives:
+        """The machines that it knows."""
+        return self.transforms.lives
+
+    def with_schema(self, schema: Schema) -> Self:
+        """The same models, reading their files in another way."""
+        return replace(self, transforms=replace(self.transforms, schema=schema))
+
+    def scorer(
+        self, new: bool = False, repairs: Repairs | None = None, records: Any = None
+    ) -> Scorer:
+        """One that has seen no reading yet."""
+        return Scorer(self.transforms, self.models.values(), new, repairs, records)
 
     def run_in(self, file: Path) -> str:
         """The name of a single file's machine. Its folder tells it from a namesake in another."""
@@ -36,9 +54,36 @@ class Bundle:
         return longer if longer in self.lives else name
 
 
+def save_bundle(path: Path, bundle: Bundle) -> None:
+    """In today's format."""
+    content = archive.to_tree(replace(bundle, models={}))
+    del content["models"]
+    parts = {name: archive.to_tree(model) for name, model in bundle.models.items()}
+    manifest = {"kind": "Bundle", "content": content, "parts": parts}
+    archive.write_manifest(path, manifest, compress=True)
+
+
 def load_bundle(path: Path) -> Bundle:
+    """Of any format so far. A part that is not known is refused, since its alarms would be lost."""
     if not path.is_file():
         raise ForewarnError(
             f"There is no model at {path}. Run `dvc repro` in the project, or pass --model PATH."
         )
-    return archive.load(path, Bundle)
+    with archive.reading(path, "bundle"):
+        manifest = archive.read_manifest(path)
+        if manifest["format"] == 1:
+            from forewarn.bundle.format_1 import migrate
+
+            manifest = migrate(manifest)
+        parts, known = manifest["parts"], analyses()
+        kinds = {name: known[name].model_type() for name in known if name in parts}
+        for name in parts:
+            if not kinds.get(name):
+                raise ForewarnError(
+                    f"{path} has a part '{name}', which this forewarn does not know. "
+                    "Upgrade forewarn."
+                )
+        models: dict[str, Any] = {
+            name: archive.from_tree(parts[name], kind) for name, kind in kinds.items() if kind
+        }
+        return replace(archive.from_tree(manifest["content"], Bundle), models=models)

@@ -1,86 +1,82 @@
 """Making the bundle from the stages' results."""
 
-from typing import TypeVar
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import forewarn
-from forewarn.alarms.policy import Policy
-from forewarn.analyses.forecast.forecaster import Forecaster
-from forewarn.analyses.health.monitor import HealthMonitor
-from forewarn.analyses.risk.model import RiskModel
+from forewarn.analyses import analyses
+from forewarn.analyses.prepared import PreparedData
 from forewarn.bundle.bundle import Bundle
+from forewarn.core.arrays import Array
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.params import Params
-from forewarn.dataset.dataset import TIME, UNIT, Dataset
-from forewarn.dataset.split import Split
-from forewarn.features.drift import Usual
-from forewarn.features.lives import TEST_SUFFIX, Lives, fingerprint
+from forewarn.dataset.dataset import ACTIVE, LIFE, TIME
+from forewarn.dataset.lives import TEST_SUFFIX
+from forewarn.features.batch import PATIENCE
+from forewarn.features.drift import DriftReference
+from forewarn.features.lives import KnownLives
 
-Part = TypeVar("Part")
 
-
-def pack(
-    table: pd.DataFrame,
-    dataset: Dataset,
-    split: Split,
-    params: Params,
-    parts: tuple[RiskModel | str, HealthMonitor | str, Forecaster | str],
-) -> Bundle:
-    """Each part is a model, or the reason that there is none."""
-    if all(isinstance(part, str) for part in parts):
-        raise UnsupportedError(
-            "no model could be made. Risk: {} Health: {} Forecast: {}".format(*parts)
-        )
-    schema, baseline = dataset.schema, dataset.baseline_readings(params.history)
-    readings = table[[TIME, *schema.sensors]]
+def pack(data: PreparedData, params: Params, parts: dict[str, Any]) -> Bundle:
+    """Each of `parts` is an analysis's frozen model, or the reason that there is none."""
+    models = {name: part for name, part in parts.items() if not isinstance(part, str)}
+    if not models:
+        reasons = " ".join(f"{analyses()[name].title}: {why}" for name, why in parts.items())
+        raise UnsupportedError(f"no model could be made. {reasons}")
+    rows, digests, baselines = zip(*data.map(_summary, None, "baselines"), strict=True)
     provenance: dict[str, str | int] = {
         "forewarn": forewarn.__version__,
         "data": params.data.path,
-        "rows": len(table),
-        "training_rows": int(split.train.sum()),
-        "readings_hash": f"{pd.util.hash_pandas_object(readings).to_numpy().sum():016x}",
+        "rows": sum(rows),
+        "training_rows": data.split.training_rows,
+        "readings_hash": f"{sum(digests) % 2**64:016x}",
     }
+    sample = data.sample()
+    train = sample.loc[data.rows_on("train", sample), data.dataset.schema.sensors]
     return Bundle(
         provenance,
-        schema,
-        Policy.of(params.alarm, schema, dataset.horizon),
-        baseline,
-        known_lives(table, dataset, baseline),
-        Usual.of(table.loc[split.train, schema.sensors].to_numpy(float)),
+        replace(
+            data.transforms, lives=_with_baselines(data.transforms.lives, np.vstack(baselines))
+        ),
+        DriftReference.from_readings(train.to_numpy(float)),
         params.label,
         params.log,
-        _made(parts[0]),
-        _made(parts[1]),
-        _made(parts[2]),
+        models,
     )
 
 
-def _made(part: Part | str) -> Part | None:
-    return None if isinstance(part, str) else part
+def _summary(data: PreparedData, table: pd.DataFrame, _: None) -> tuple[int, int, Array]:
+    """A partition's rows, their digest, and for each life: readings seen, sums and counts."""
+    schema = data.dataset.schema
+    digest = pd.util.hash_pandas_object(table[[TIME, *schema.sensors]]).to_numpy().sum()
+    baselines: dict[int, Array] = {}
+    if schema.series:
+        place = table[ACTIVE].groupby(table[LIFE]).cumsum()
+        early = table[place <= PATIENCE * data.transforms.baseline]
+        for batch in data.batches(early):
+            life = early[LIFE].to_numpy()[batch.rows]
+            state = np.column_stack([batch.life_position + 1, *batch.baseline_sums])
+            last = np.diff(life, append=-1) != 0
+            baselines |= dict(zip(life[last].tolist(), state[last], strict=True))
+    columns = 1 + 2 * len(schema.sensors)
+    return len(table), int(digest), np.reshape(list(baselines.values()), (-1, columns))
 
 
-def known_lives(table: pd.DataFrame, dataset: Dataset, baseline: int) -> Lives:
+def _with_baselines(lives: KnownLives, baselines: Array) -> KnownLives:
     """Test machines are among them: a baseline is a machine's own past, not something learned."""
-    schema = dataset.schema
-    stretches = dataset.stretches(table, 1, baseline) if schema.series else []
-    names = {stretch.machine for stretch in stretches}
-    starts = table.groupby(UNIT, observed=True)[TIME].min()
-    count_from_new = schema.clock.kind == "counter" and starts.max() <= baseline * schema.clock.step
-    namesakes = {
-        own.machine: np.unique([fingerprint(reading) for reading in own.values])
-        for own in stretches
-        if own.machine + TEST_SUFFIX in names
-    }
-    lives, shape = [stretch.life for stretch in stretches], (-1, len(schema.sensors))
-    return Lives(
-        machines=[stretch.machine for stretch in stretches],
-        born=np.array([life.born for life in lives], float),
-        seen=np.array([life.baseline_rows for life in lives], int),
-        totals=np.reshape([life.totals for life in lives], shape),
-        counts=np.reshape([life.counts for life in lives], shape),
-        repairs=dataset.repairs,
-        new_until=float(starts.max()) if count_from_new else None,
-        namesakes=namesakes,
+    totals, counts = np.hsplit(baselines[:, 1:], 2)
+    return replace(
+        lives,
+        seen=baselines[:, 0].astype(int),
+        totals=totals,
+        counts=counts,
+        # Of two namesakes the training machine is gone, so new readings are the test machine's.
+        successors={
+            name.removesuffix(TEST_SUFFIX): name
+            for name in lives.machines
+            if name.endswith(TEST_SUFFIX)
+        },
     )

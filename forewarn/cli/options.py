@@ -56,4 +56,4 @@ def open_bundle(model: Path, decimal: str | None, day_first: bool | None) -> "Bu
     options = {"decimal": decimal, "day_first": day_first}
     given = {name: value for name, value in options.items() if value is not None}
     read = bundle.schema.read.model_copy(update=given)
-    return replace(bundle, schema=replace(bundle.schema, read=read))
+    return bundle.with_schema(replace(bundle.schema, read=read))

@@ -1,6 +1,5 @@
 """Array types that an archive can store, and a few operations used everywhere."""
 
-import io
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,14 +7,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pydantic import AfterValidator
 
-from forewarn.core.archive import attached
+
+def _numeric(value: Any) -> NDArray[Any]:
+    if (array := np.asarray(value)).dtype.kind not in "biuf":
+        raise ValueError("an array must hold numbers")
+    return array
 
 
-def _array_bytes(array: NDArray[Any]) -> bytes:
-    buffer = io.BytesIO()
-    np.save(buffer, np.asarray(array, order="C"), allow_pickle=False)
-    return buffer.getvalue()
+def _instance_of(kind: type) -> AfterValidator:
+    def check(value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise ValueError(f"it must be a {kind.__name__}")
+        return value
+
+    return AfterValidator(check)
 
 
 if TYPE_CHECKING:
@@ -23,18 +30,9 @@ if TYPE_CHECKING:
     Blob = bytes
     Table = pd.DataFrame
 else:
-    Array = Annotated[
-        Any, attached("npy", _array_bytes, lambda raw: np.load(io.BytesIO(raw), allow_pickle=False))
-    ]
-    Blob = Annotated[Any, attached("ubj", bytes, bytes)]
-    Table = Annotated[
-        Any,
-        attached(
-            "parquet",
-            lambda table: table.to_parquet(),
-            lambda raw: pd.read_parquet(io.BytesIO(raw)),
-        ),
-    ]
+    Array = Annotated[Any, AfterValidator(_numeric)]
+    Blob = Annotated[Any, _instance_of(bytes)]
+    Table = Annotated[Any, _instance_of(pd.DataFrame)]
 
 
 def runs(keys: Array) -> Iterator[slice]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal
 
 from forewarn.core.errors import ForewarnError
@@ -9,6 +10,7 @@ from forewarn.core.errors import ForewarnError
 Duration = float | str
 
 DAY = 86_400
+_YEAR_10000 = 253_402_300_800  # seconds
 _SECONDS = {
     **dict.fromkeys(["ms"], 0.001),
     **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], 1),
@@ -58,6 +60,12 @@ class Clock:
             return ("cycles" if self.kind == "counter" else "readings"), 1.0
         units = [("days", DAY, 3), ("h", 3_600, 2), ("min", 60, 3)]
         return next(((name, size) for name, size, least in units if span >= least * size), ("s", 1))
+
+    def say_time(self, time: float) -> str:
+        """A moment, as a message gives it: in UTC, or as the count."""
+        if self.kind != "dates" or not 0 <= time < _YEAR_10000:
+            return f"{time:g}"
+        return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S}"
 
     def say(self, span: float) -> str:
         name, size = self.unit_for(span)

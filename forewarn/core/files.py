@@ -60,8 +60,3 @@ def write_csv(path: Path | str, table: "pd.DataFrame", digits: int = 12) -> None
         index=False, float_format=f"%.{digits}g", lineterminator="\n"
     )
     write_text(path, csv)
-
-
-def write_parquet(path: Path | str, table: "pd.DataFrame") -> None:
-    with atomic(path) as partial:
-        table.to_parquet(partial, index=False)

@@ -1,6 +1,6 @@
-"""Every param, with its default and its meaning. `init` writes the meanings as comments."""
+"""The params that all analyses share, with their defaults. `init` writes each meaning beside it."""
 
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
@@ -35,13 +35,6 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Count = Annotated[int, Field(ge=1, le=1_000)]
 Pair = Annotated[list[str], Field(min_length=2, max_length=2)]
 Range = Annotated[list[float | None], Field(min_length=2, max_length=2)]
-Candidate = Literal[
-    "baseline", "logistic", "balanced_logistic", "l1_logistic",
-    "tree", "forest", "xgboost", "balanced_xgboost", "rules",
-]  # fmt: skip
-Forecaster = Literal[
-    "persistence", "linear", "forest", "extra_trees", "adaboost", "boosting", "adaboost_extra_trees"
-]
 
 
 def param(default: Any, meaning: str, **bounds: Any) -> Any:
@@ -104,47 +97,6 @@ class Label(Section):
         if self.horizon is not None and not (timed or self.column):
             raise ValueError("a horizon needs one of column, log, remaining and run_to_failure")
         return self
-
-
-class Forecast(Section):
-    """Early warning of one signal. Lengths are readings, or times such as 20s."""
-
-    signal: str | None = param(None, "the sensor to watch")
-    limit: float | None = param(None, "the value that it must not pass")
-    direction: Literal["auto", "up", "down"] = param("auto", "auto: away from its median")
-    inputs: list[str] | None = param(None, "other sensors to forecast from; null: those that help")
-    lookback: Length = param(10, "history behind each forecast")
-    ahead: Length = param(20, "how far to forecast")
-    smoothing: Length = param(5, "span of the causal EWMA")
-    max_gap: Length = param(5, "a longer silence starts the history anew")
-    floor: float | None = param(None, "states are learned beyond this level; null: the median")
-    states: Count | None = param(None, "number of k-means states; null: the elbow")
-    dangerous: list[int] | None = param(None, "states that warn; null: those that led to the limit")
-    models: list[Forecaster] = param(list(get_args(Forecaster)), "compared by CV", min_length=1)
-    trees: list[Count] = param([10, 20, 30, 40], "ensemble sizes to try", min_length=1)
-    depths: list[Count] = param([3, 6, 9], "tree depths to try", min_length=1)
-    max_windows: int = param(4_000, "windows sampled for fitting", ge=200)
-
-    @model_validator(mode="after")
-    def _signal_has_limit(self) -> Self:
-        if self.signal is not None and self.limit is None:
-            raise ValueError("a signal needs a limit")
-        return self
-
-
-class Threshold(Section):
-    """Where the risk alarm sits, chosen on out-of-fold scores."""
-
-    rule: Literal["recall", "cost"] = param(
-        "recall", "recall: best precision at min_recall; or cost"
-    )
-    min_recall: float = param(0.8, "share of failures to catch", gt=0, le=1)
-    confidence: Share | None = param(None, "such as 0.9: how sure it must be that min_recall holds")
-    cost_missed: float = param(5_000, "cost of a missed failure", ge=0)
-    cost_false_alarm: float = param(150, "cost of a false alarm", ge=0)
-    cost_repair: float | None = param(
-        None, "cost of a planned repair; null: a fifth of cost_missed", ge=0
-    )
 
 
 class Alarm(Section):
@@ -290,81 +242,6 @@ class Split(Section):
     folds: int = param(5, "fewer are used when failures are few", ge=2, le=20)
 
 
-class Compare(Section):
-    """The failure-risk candidates, on identical folds."""
-
-    seed: Seed = param(42, "seed of the models and the search")
-    candidates: list[Candidate] = param(list(get_args(Candidate)), "the baseline always runs")
-    forest_trees: Count = param(300, "size of the untuned forest")
-    boosting_rounds: Count = param(300, "size of the untuned XGBoost")
-    max_rows: int = param(10_000, "a larger table is sampled, keeping the failures", ge=200)
-    max_inputs: int = param(64, "beyond this many, each fold keeps the most telling", ge=2)
-
-
-class Tune(Section):
-    """The search, and the choice of the final model."""
-
-    forest_trials: int = param(20, "configurations tried", ge=0, le=500)
-    xgboost_trials: int = param(30, "configurations tried", ge=0, le=500)
-    blend: bool = param(True, "let a blend of the best models win")
-    calibrate: bool = param(True, "make risk a probability")
-    max_rows: int = param(200_000, "rows sampled for fitting the chosen model", ge=200)
-
-
-class Evaluate(Section):
-    """The test figures."""
-
-    resamples: int = param(2_000, "bootstrap draws behind each interval", ge=100, le=20_000)
-
-
-class Explain(Section):
-    """What the model relies on, and where it errs."""
-
-    repeats: Count = param(10, "shuffles per input")
-    max_rows: int = param(5_000, "test rows sampled for shuffling", ge=200)
-
-
-class Backtest(Section):
-    """Harder tests of the chosen model, within the training rows."""
-
-    nested: bool = param(False, "repeat the whole selection in each fold to measure its optimism")
-
-
-class Health(Section):
-    """The monitor that learns what is normal."""
-
-    method: Literal["t2", "mixture"] = param("t2", "what alarms: t2 (with Q), or mixture")
-    rate: Share = param(0.01, "share of healthy readings allowed over the limit")
-    scope: Literal["fleet", "machine"] = param(
-        "fleet", "machine: one model each, from its baseline"
-    )
-    sensors: list[str] | None = param(None, "null: all")
-    smoothing: Length = param(5, "window of the mean that is judged")
-    first_period: Share = param(0.5, "without labels: the share of each life taken as healthy")
-    own_baseline: bool = param(True, "judge each machine against its own start")
-    drifting: list[str] | None = param(None, "judged by their change; null: found from the data")
-    components: int | Share = param(0.9, "PCA: how many, or the share of variance to keep", gt=0)
-    scale_on: Literal["healthy", "all"] = param("healthy", "training rows behind scaling and PCA")
-    limits_on: Literal["unseen", "fitted"] = param("unseen", "healthy rows that set the limits")
-    criterion: Literal["aic", "bic"] = param("aic", "picks the size of the mixture")
-    max_mixture: int = param(4, "largest mixture tried", ge=1, le=20)
-    margin: float = param(1, "multiplies the limit, for plants that drift", gt=0)
-    bands: Annotated[list[Length], Field(min_length=3, max_length=3)] | None = param(
-        None, "life left where urgent, short and medium end; null: 1, 2 and 4 horizons"
-    )
-
-
-class Cluster(Section):
-    """Operating modes and sensor groups."""
-
-    metric: Literal["euclidean", "cosine", "manhattan"] = param("euclidean", "between rows")
-    k: int | None = param(None, "number of modes; null: the best silhouette", ge=2, le=50)
-    max_k: int = param(8, "largest number tried", ge=2, le=50)
-    pair: Pair | None = param(None, "[x, y] to plot; null: the two that separate the modes most")
-    group_distance: Share = param(0.3, "sensors closer than this share a group")
-    band: float = param(0.1, "furthest DTW shift, as a share of the series", gt=0, le=1)
-
-
 class Report(Section):
     """The head of report.html."""
 
@@ -373,10 +250,10 @@ class Report(Section):
 
 
 class Params(Section):
+    """The shared sections. Loading params.yaml adds those that the analyses declare."""
+
     data: Data
     label: Label = Field(default_factory=Label)
-    threshold: Threshold = Field(default_factory=Threshold)
-    forecast: Forecast = Field(default_factory=Forecast)
     features: Features = Field(default_factory=Features)
     quality: Quality = Field(default_factory=Quality)
     read: Read = Field(default_factory=Read)
@@ -385,12 +262,9 @@ class Params(Section):
     history: History = Field(default_factory=History)
     alarm: Alarm = Field(default_factory=Alarm)
     split: Split = Field(default_factory=Split)
-    compare: Compare = Field(default_factory=Compare)
-    tune: Tune = Field(default_factory=Tune)
-    evaluate: Evaluate = Field(default_factory=Evaluate)
-    explain: Explain = Field(default_factory=Explain)
-    backtest: Backtest = Field(default_factory=Backtest)
-    health: Health = Field(default_factory=Health)
-    cluster: Cluster = Field(default_factory=Cluster)
     report: Report = Field(default_factory=Report)
     custom: dict[str, Any] = Field(default_factory=dict)  # for stages that users add
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, section: str) -> Any: ...

@@ -1,16 +1,13 @@
 """The ingested table: the user's columns, and those that the pipeline adds."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from forewarn.alarms.events import Timeline
-from forewarn.alarms.policy import Policy
-from forewarn.core import params
-from forewarn.core.arrays import Array
-from forewarn.features.lives import Repairs
-from forewarn.features.tracker import Stretch, Tracker
+from forewarn.core.arrays import Array, Table
+from forewarn.dataset.lives import Repairs, lives_table, repairs_of
 from forewarn.sources.cells import Words
 from forewarn.sources.schema import FILE, Readings, Schema
 from forewarn.sources.times import as_dates
@@ -21,7 +18,7 @@ TIME = "fw:time"  # the row's number within its machine, where the data has no t
 RUNNING = "fw:running"
 ACTIVE = "fw:active"  # running, and past its start-up
 IN_TEST_FILE = "fw:in_test_file"
-LIFE = "fw:life"
+LIFE = "fw:life"  # its row in the table of lives
 LABEL = "fw:label"  # NaN where the outcome is not known
 LEFT = "fw:left"  # time until the life ends or the record does; NaN during downtime
 EVENT = "fw:event"  # the failure that ends the life, or -1
@@ -37,9 +34,15 @@ class Dataset:
     labelled: bool = False
     ordered: bool = False
     horizon: float | None = None
-    repairs: Repairs = field(default_factory=dict)
+    lives: Table = field(default_factory=lives_table)  # dataset/lives.py describes it
+
+    @cached_property
+    def repairs(self) -> Repairs:
+        """By machine, the times at which it was back in service as new."""
+        return repairs_of(self.lives)
 
     def readings(self, table: pd.DataFrame) -> Readings:
+        """Rows of the table, as a scorer takes them."""
         return Readings(
             words_of(table[UNIT]),
             table[TIME].to_numpy(),
@@ -48,22 +51,8 @@ class Dataset:
             table[RUNNING].to_numpy(float),
         )
 
-    def stretches(self, table: pd.DataFrame, reach: int, baseline: int) -> list[Stretch]:
-        """Each life's active readings, as scoring would see them."""
-        return Tracker(self.schema, reach, baseline, repairs=self.repairs).advance(
-            self.readings(table)
-        )[0]
-
-    def baseline_readings(self, history: params.History) -> int:
-        return self.schema.clock.readings(history.baseline, "history.baseline")
-
-    def timeline(self, rows: pd.DataFrame, policy: Policy) -> Timeline:
-        """For rows of known outcome. Rows that are events by themselves need no policy."""
-        life, time, event, left = (rows[name].to_numpy() for name in (LIFE, TIME, EVENT, LEFT))
-        policy = policy if self.horizon else Policy()
-        return Timeline(rows[LABEL].to_numpy() == 1, life, time, event, left, self.horizon, policy)
-
     def shown_times(self, times: Array) -> Array | pd.DatetimeIndex:
+        """As dates, where the clock has them."""
         return as_dates(times) if self.schema.clock.kind == "dates" else times
 
     def keys(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -79,9 +68,21 @@ class Dataset:
 
 
 def words_of(column: pd.Series) -> Words:
+    """A categorical column as words."""
     return Words(column.cat.codes.to_numpy(np.int32), list(column.cat.categories))
 
 
 def count_failures(rows: pd.DataFrame, dataset: Dataset) -> int:
+    """With a horizon, the failures that some row is due for; otherwise the failed rows."""
     due = rows[LABEL] == 1
     return int(rows[EVENT][due].nunique() if dataset.horizon else due.sum())
+
+
+def leakage_gap(dataset: Dataset, window: int) -> float:
+    """The time that must part training rows from test rows, if windows are so many readings long.
+
+    A label looks a horizon ahead, and a feature a window back.
+    """
+    if not dataset.schema.series:
+        return 0
+    return (dataset.horizon or 0) + window * dataset.schema.clock.step

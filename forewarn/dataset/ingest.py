@@ -26,9 +26,9 @@ from forewarn.dataset.dataset import (
     Dataset,
 )
 from forewarn.dataset.labels import add_outcomes
+from forewarn.dataset.lives import TEST_SUFFIX
 from forewarn.dataset.order import ORDER, in_order, stacked, usual_step
 from forewarn.dataset.running import settled
-from forewarn.features.lives import TEST_SUFFIX
 from forewarn.sources.cells import Cells, Words
 from forewarn.sources.files import read_cells, tables_in
 from forewarn.sources.flags import BLANK, flags
@@ -91,8 +91,8 @@ def ingest(
         schema.series or bool(data.order),
         horizon,
     )
-    repairs = add_outcomes(table, dataset, label, log, root, intake.log, intake.unmatched)
-    return table, replace(dataset, repairs=repairs), intake
+    lives = add_outcomes(table, dataset, label, log, root, intake.log, intake.unmatched)
+    return table, replace(dataset, lives=lives), intake
 
 
 def _require_one_role_each(data: Data, label: Label) -> None:

@@ -1,6 +1,6 @@
 """What lies ahead of each row, from a label, a remaining life, a run to failure or a log.
 
-With a horizon, every source is first turned into *work*: for each machine, when it failed or was
+Every source is first turned into *work*: for each machine, when it failed or was
 taken out, and when it was back as new. One routine then labels the rows from that.
 """
 
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from forewarn.core.arrays import Array, runs
+from forewarn.core.clock import Clock
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Label, Log, Read
 from forewarn.dataset.dataset import (
@@ -25,9 +26,11 @@ from forewarn.dataset.dataset import (
     Dataset,
 )
 from forewarn.dataset.failure_log import Work, logged_work
-from forewarn.features.lives import Repairs
+from forewarn.dataset.lives import Life, lives_of_machine, lives_table
 from forewarn.sources.files import read_whole
 from forewarn.sources.numbers import numbers
+
+_STEPS_WHILE_NEW = 5
 
 
 def add_outcomes(
@@ -38,17 +41,15 @@ def add_outcomes(
     root: Path,
     counts: Counter[str],
     unmatched: list[str],
-) -> Repairs:
-    """Adds LIFE, LABEL, LEFT and EVENT to the table, and returns the repairs between lives."""
-    codes = table[UNIT].cat.codes.to_numpy()
-    if dataset.horizon is None:
-        table[LABEL] = table[LABEL].where(table[ACTIVE]) if LABEL in table else np.nan
-        table[LIFE], table[LEFT], table[EVENT] = codes.astype(np.int32), np.nan, np.int32(-1)
-        return {}
-    machines = {str(table[UNIT].iloc[run.start]): run for run in runs(codes)}
-    time, unknown = table[TIME].to_numpy(), np.zeros(len(table), bool)
+) -> pd.DataFrame:
+    """Adds LIFE, LABEL, LEFT and EVENT to the table, and returns the table of lives."""
+    codes, time = table[UNIT].cat.codes.to_numpy(), table[TIME].to_numpy()
+    names, active = table[UNIT].cat.categories, table[ACTIVE].to_numpy()
+    machines = {str(names[codes[run.start]]): run for run in runs(codes)}
+    work: dict[str, list[Work]] = {}
+    unknown = np.zeros(len(table), bool)
     if label.log:
-        work = logged_work(root / label.log, log, dataset, table, machines, counts, unmatched)
+        work = logged_work(root / label.logs[0], log, dataset, table, machines, counts, unmatched)
     elif label.run_to_failure:
         work = _runs_to_failure(
             table, machines, root / label.test_remaining if label.test_remaining else None
@@ -57,32 +58,39 @@ def add_outcomes(
         left = _in_clock_units(table[LEFT].to_numpy(), time, codes)
         work = {name: _countdowns(time[run], left[run]) for name, run in machines.items()}
         unknown = ~(left >= 0)
-    else:
+    elif dataset.horizon:
         failed = table[LABEL].to_numpy()
         work = {name: _marked_failures(time[run], failed[run]) for name, run in machines.items()}
         unknown = np.isnan(failed)
-    life = np.zeros(len(table), np.int32)
-    event = np.zeros(len(table), np.int32)
+    life, event = np.zeros((2, len(table)), np.int32)
     left = np.zeros(len(table))
-    first_life = 0
+    lives: list[Life] = []
     for name, run in machines.items():
         entries = work.get(name, [])
-        life[run], left[run], fails = _ahead(time[run], entries, at_failure_runs=not label.log)
-        life[run] += first_life
+        number, left[run], fails = _ahead(time[run], entries, at_failure_runs=not label.log)
+        life[run] = len(lives) + number
         event[run] = np.where(fails, life[run], -1)
-        first_life += len(entries) + 1
-    due = (event >= 0) & (left <= dataset.horizon)
-    known = (due | (left >= dataset.horizon)) & ~unknown & table[ACTIVE].to_numpy()
+        born = _birth(float(time[run.start]), dataset.schema.clock, label)
+        seen = active[run]
+        lives += lives_of_machine(name, time[run][seen], number[seen], born, entries)
     table[LIFE], table[LEFT], table[EVENT] = life, left, event
+    if dataset.horizon is None:
+        table[LABEL] = table[LABEL].where(active) if LABEL in table else np.nan
+        return lives_table(lives)
+    due = (event >= 0) & (left <= dataset.horizon)
+    known = (due | (left >= dataset.horizon)) & ~unknown & active
     table[LABEL] = np.where(known, due, np.nan)
     failures = sum(entry.failed for entries in work.values() for entry in entries)
     if unseen := failures - len(np.unique(event[due & known])):
         counts["failures with no reading in the horizon before them"] = unseen
-    repairs = {
-        name: [entry.end for entry in entries if entry.end < np.inf]
-        for name, entries in work.items()
-    }
-    return {name: times for name, times in repairs.items() if times}
+    return lives_table(lives)
+
+
+def _birth(first_time: float, clock: Clock, label: Label) -> float:
+    """When a machine was new, if its record shows it: a counter from zero, or a run to failure."""
+    if clock.kind == "counter":
+        return first_time if 0 <= first_time <= _STEPS_WHILE_NEW * clock.step else np.nan
+    return first_time if label.run_to_failure else np.nan
 
 
 def _ahead(time: Array, entries: list[Work], at_failure_runs: bool) -> tuple[Array, Array, Array]:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from forewarn.core.arrays import Array
+from forewarn.core.arrays import Array, Table, runs
 from forewarn.dataset.dataset import (
+    ACTIVE,
+    TIME,
     UNIT,
     Dataset,
 )
@@ -47,14 +50,88 @@ class Folds:
 
 
 @dataclass(frozen=True)
-class Split:
-    kind: Kind
+class Sides:
+    """Which of a table's rows train and which test, and their roles in the folds."""
+
     train: Array
     test: Array
     folds: Folds
-    gap: float = 0  # time left out between earlier and later rows
+
+    def take(self, rows: Array) -> Self:
+        """Of these rows alone."""
+        return type(self)(self.train[rows], self.test[rows], self.folds.take(rows))
+
+
+@dataclass(frozen=True)
+class Split:
+    """Keyed by machine and time, so that it applies to any part of the readings."""
+
+    kind: Kind
+    spans: Table  # machine and start of each stretch of rows that are on one side
+    of_span: Sides
+    by_time: bool  # snapshots are keyed by their row number instead
+    training_rows: int
+    test_rows: int
+    gap: float = 0  # time that parts earlier from later rows of a machine, where they are parted
     test_file: bool = False
     no_risk_model: str | None = None  # why the labels cannot support one
+
+    @classmethod
+    def from_sides(
+        cls,
+        kind: Kind,
+        table: pd.DataFrame,
+        sides: Sides,
+        by_time: bool,
+        gap: float,
+        test_file: bool,
+        no_risk_model: str | None,
+    ) -> Self:
+        """From the sides of the rows of `table`. Only its rows in service need be there."""
+        machine = table[UNIT].cat.codes.to_numpy()
+        marks = np.vstack([sides.train, sides.test, sides.folds.roles])
+        changes = (np.diff(machine) != 0) | (marks[:, 1:] != marks[:, :-1]).any(axis=0)
+        starts = np.flatnonzero(np.r_[True, changes])
+        spans = pd.DataFrame(
+            {"machine": table[UNIT].iloc[starts].array, "start": _keys(table, by_time)[starts]}
+        )
+        counts = int(sides.train.sum()), int(sides.test.sum())
+        return cls(kind, spans, sides.take(starts), by_time, *counts, gap, test_file, no_risk_model)
+
+    @property
+    def held_out(self) -> str:
+        """What the test rows are, in words."""
+        kinds = {
+            "machine": "whole machines",
+            "time": "the latest rows",
+            "row": "rows drawn at random",
+        }
+        return "the test file" if self.test_file else kinds[self.kind]
+
+    @property
+    def fold_count(self) -> int:
+        """How many folds the training rows form."""
+        return len(self.of_span.folds)
+
+    @cached_property
+    def _spans_of(self) -> dict[str, Array]:
+        return self.spans.groupby("machine", observed=True).indices
+
+    def sides(self, table: pd.DataFrame) -> Sides:
+        """Of any ingested rows, in order of machine. A row out of service is on neither side."""
+        span, keys = np.full(len(table), -1), _keys(table, self.by_time)
+        starts, machine = self.spans["start"].to_numpy(), table[UNIT].cat.codes.to_numpy()
+        names = table[UNIT].cat.categories
+        for run in runs(machine):
+            if (spans := self._spans_of.get(names[machine[run.start]])) is not None:
+                found = np.searchsorted(starts[spans], keys[run], side="right") - 1
+                span[run] = spans[found.clip(0)]
+        sides, used = self.of_span.take(span), (span >= 0) & table[ACTIVE].to_numpy()
+        return Sides(sides.train & used, sides.test & used, Folds(sides.folds.roles * used))
+
+
+def _keys(table: pd.DataFrame, by_time: bool) -> Array:
+    return (table[TIME] if by_time else table.index).to_numpy(float)
 
 
 def resampling_groups(rows: pd.DataFrame, dataset: Dataset) -> Array | None:

@@ -18,8 +18,9 @@ from forewarn.dataset.dataset import (
     UNIT,
     Dataset,
     count_failures,
+    leakage_gap,
 )
-from forewarn.dataset.split import FIT, LEAST_MACHINES, VALIDATE, Folds, Kind, Split
+from forewarn.dataset.split import FIT, LEAST_MACHINES, VALIDATE, Folds, Kind, Sides, Split
 
 LEAST_TRAINING_FAILURES = 4
 LEAST_ROWS = 20
@@ -39,13 +40,12 @@ def make_split(table: pd.DataFrame, dataset: Dataset, settings: params.Split, wi
         dataset,
         settings,
     )
-    reach = (dataset.horizon or 0) + window * dataset.schema.clock.step
-    gap = reach if kind == "time" and dataset.schema.series else 0
+    gap = leakage_gap(dataset, window)
     splitter = {"row": _ByRow, "machine": _ByMachine, "time": _ByTime}[kind](
         table, dataset, settings, gap
     )
     if given.any():
-        train = np.flatnonzero(usable & ~given & ~_near_test(table, dataset, given, reach))
+        train = np.flatnonzero(usable & ~given & ~_near_test(table, dataset, given, gap))
         test = np.flatnonzero(given)
     else:
         train, test = splitter.hold_out(np.flatnonzero(usable))
@@ -66,7 +66,12 @@ def make_split(table: pd.DataFrame, dataset: Dataset, settings: params.Split, wi
         )
         folds = splitter.folds(train, settings.folds)
     train_mask, test_mask = (np.bincount(rows, minlength=len(table)) > 0 for rows in (train, test))
-    return Split(kind, train_mask, test_mask, folds, gap, bool(given.any()), reason)
+    active = table[ACTIVE].to_numpy()
+    sides = Sides(train_mask, test_mask, folds).take(active)
+    in_service = table.loc[active, [UNIT, TIME]]
+    return Split.from_sides(
+        kind, in_service, sides, dataset.schema.series, gap, bool(given.any()), reason
+    )
 
 
 def _copies(table: pd.DataFrame, dataset: Dataset) -> Array:

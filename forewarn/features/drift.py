@@ -21,7 +21,9 @@ _BLOCKS = 64
 
 
 @dataclass(frozen=True)
-class Usual:
+class DriftReference:
+    """How the sensors were spread in training. The last axis of each array is the sensors."""
+
     mean: Array
     scale: Array
     lengths: Array  # of stretches; the first is 1
@@ -29,7 +31,8 @@ class Usual:
     highest: Array
 
     @classmethod
-    def of(cls, values: Array) -> Self:
+    def from_readings(cls, values: Array) -> Self:
+        """From training rows × sensors, in order of machine and time."""
         mean, scale = mean_and_scale(values)
         lengths = 2 ** np.arange(max(len(values) // 4, 1).bit_length())
         ends = np.empty((2, len(lengths), values.shape[1]))
@@ -72,7 +75,7 @@ class Usual:
 class RecentDrift:
     """Drift in a feed's latest readings, over spans from one block to many."""
 
-    usual: Usual
+    reference: DriftReference
     sensors: list[str]
     found: dict[str, str] = field(default_factory=dict)
     _blocks: deque[Array] = field(default_factory=lambda: deque(maxlen=_BLOCKS))
@@ -85,8 +88,8 @@ class RecentDrift:
 
     def _judge(self) -> None:
         parts = np.array_split(np.array(self._waiting), max(len(self._waiting) // _BLOCK, 1))
-        self._blocks.extend(self.usual.tally(part) for part in parts[-_BLOCKS:])
+        self._blocks.extend(self.reference.tally(part) for part in parts[-_BLOCKS:])
         self._waiting, self.found = [], {}
         latest = np.cumsum(list(self._blocks)[::-1], axis=0)
         for blocks in sorted({min(4**power, len(latest)) for power in range(4)}):
-            self.found |= self.usual.drifted(latest[blocks - 1], self.sensors)
+            self.found |= self.reference.drifted(latest[blocks - 1], self.sensors)

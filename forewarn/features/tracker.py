@@ -1,263 +1,293 @@
 """Following machines through time, in pieces of any size.
 
-Training, batch scoring and the live monitor all feed readings to a Tracker and compute their
-features from the stretches that it returns. How the readings were cut up changes nothing.
+Training, batch scoring and live scoring all feed readings to a Tracker, and compute their features
+from the batches that it makes. How the readings were cut up changes nothing.
 """
 
-from bisect import bisect_right
-from dataclasses import dataclass, field
-from enum import IntFlag, auto
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from forewarn.core import limits
-from forewarn.core.arrays import Array, ratio, runs
+from forewarn.core.arrays import Array, runs
+from forewarn.dataset.lives import Repairs
 from forewarn.dataset.running import settled
-from forewarn.features.lives import Lives, Repairs
+from forewarn.features.batch import PATIENCE, Batch, Stretch, stored_baseline
+from forewarn.features.branches import LEAP, MOST_BRANCHES, OUTAGE, SILENCE, Branch, Life, Track
+from forewarn.features.flags import Flag
+from forewarn.features.memory import Remembered, Scope, Segment, surviving
+from forewarn.features.transforms import Transforms
 from forewarn.sources.names import fold
-from forewarn.sources.schema import Readings, Schema
+from forewarn.sources.schema import Readings
 
-_PATIENCE = 3  # baselines' lengths for which a sensor that is missing at first is waited for
-_LEAP = 50  # steps
-
-
-class Flag(IntFlag):
-    """What a reader of a scored row should know about it."""
-
-    NO_MACHINE_OR_TIME = auto()
-    REPEATED = auto()
-    LATE = auto()
-    NOT_RUNNING = auto()
-    WARM_UP = auto()
-    NEW_MACHINE = auto()
-    NO_BASELINE = auto()
-    MISSING_READING = auto()
-    UNSEEN_CATEGORY = auto()
+_CELLS_PER_BATCH = 400_000  # so that a batch's arrays fit the processor's cache
+_LEAST_ROWS_PER_BATCH = 1_000
+_FALSE_START = 3  # readings: so few before an outage were more likely dated wrongly
+_MOST_REMARKS = 100
 
 
-@dataclass
-class Life:
-    """A machine's memory since it was new or last repaired."""
-
-    born: float  # NaN when its early life was never seen
-    baseline_rows: int
-    totals: Array
-    counts: Array
-    times: Array  # the last readings, as far as any window reaches
-    values: Array
-    votes: dict[str, list[float]] = field(default_factory=dict)  # by alarm: its last scores
-    raised: dict[str, float] = field(default_factory=dict)  # by alarm: when it was last raised
-
-
-@dataclass
-class Track:
-    machine: str
-    last: float = -np.inf
-    since_stop: int | None = None
-    stopped_since: float | None = None  # start of the readings skipped before its life's first
-    repaired: float = -np.inf
-    life: Life | None = None
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """Consecutive readings of one life, preceded by as many earlier ones as windows need."""
-
-    machine: str
-    life: Life
-    rows: Array  # where the new readings stand in the batch
-    times: Array
-    values: Array
-    in_baseline: Array  # of the new readings
-    early_baselines: Array  # the running mean at each of those in which it may still change
-    final_baseline: Array
-
-    @property
-    def past(self) -> int:
-        return len(self.times) - len(self.rows)
-
-    @property
-    def age(self) -> Array:
-        return self.times[self.past :] - self.life.born
-
-    @property
-    def has_baseline(self) -> bool:
-        return not np.isnan(self.life.born)
-
-    @cached_property
-    def baseline(self) -> Array:
-        baseline = np.tile(self.final_baseline, (len(self.rows), 1))
-        baseline[: len(self.early_baselines)] = self.early_baselines
-        return baseline
-
-    @property
-    def lacks_baseline(self) -> Array:
-        """Which new rows have a reading of a sensor that was missing all through the early life."""
-        return np.asarray((np.isnan(self.baseline) & ~np.isnan(self.values[self.past :])).any(1))
-
-    def lacks_past(self, readings: int) -> Array:
-        """Which new rows have fewer than `readings` before them."""
-        return self.past + np.arange(len(self.rows)) < readings
-
-
-def _snapshots(readings: Readings) -> list[Stretch]:
-    """Rows without a past: one stretch holds them all."""
-    rows = np.flatnonzero(readings.running == 1)
-    values = readings.values if len(rows) == len(readings) else readings.values[rows]
-    none, unknown = values[:0], np.full(values.shape[1], np.nan)
-    life = Life(np.nan, 0, unknown, unknown, np.empty(0), none)
-    never = np.zeros(len(rows), bool)
-    stretch = Stretch("", life, rows, rows.astype(float), values, never, none, unknown)
-    return [stretch] if len(rows) else []
-
-
-@dataclass
 class Tracker:
-    schema: Schema
-    reach: int  # readings that the longest window looks back
-    baseline: int  # readings in a baseline
-    known: Lives | None = None  # None in training, where each machine starts as new
-    repairs: Repairs = field(default_factory=dict)
-    tracks: dict[str, Track] = field(default_factory=dict)
+    """Remembers each machine. `tracks` is all of its state, and an archive can store it."""
 
-    def __post_init__(self) -> None:
-        given, self.repairs = self.repairs, {}
-        for repairs in (self.known.repairs if self.known else {}, given):
-            self.add_repairs(repairs)
+    def __init__(
+        self,
+        transforms: Transforms,
+        new: bool = False,
+        repairs: Repairs | None = None,
+        records: Any = None,
+    ) -> None:
+        """With `new`, a machine that is not known is new at its first reading."""
+        self.transforms, self.records = transforms, records
+        self.tracks: dict[str, Track] = {}
+        self.repairs: Repairs = {}
+        self.remarks: list[str] = []  # for the user; whoever shows them empties the list
+        self._schema, self._known = transforms.schema, transforms.lives
+        self._new_until = np.inf if new else self._known.new_until
+        self.add_repairs(self._known.repairs)
+        self.add_repairs(repairs or {})
 
     def add_repairs(self, repairs: Repairs) -> None:
+        """From these times on, the machines are as new."""
         for machine, times in repairs.items():
             self.repairs[fold(machine)] = sorted({*self.repairs.get(fold(machine), []), *times})
 
-    def goes_back(self, readings: Readings) -> bool:
-        """Whether any of these readings is older than its machine's last."""
-        tracks = (self.tracks.get(fold(name)) for name in readings.unit.names)
-        return bool(
-            (readings.time < readings.unit.lookup([t.last if t else np.nan for t in tracks])).any()
-        )
+    def silent(self) -> dict[str, float]:
+        """The machines that have stopped reporting while others go on, and their last times."""
+        if self._schema.clock.kind != "dates" or not self.tracks:
+            return {}
+        tracks, step = list(self.tracks.values()), self._schema.clock.step
+        # One reading far ahead proves nothing, so it takes two in step to move the present.
+        leaders = [track.leader for track in tracks]
+        steady = [leader.intervals[1] <= LEAP * leader.pace(step) for leader in leaders]
+        last = np.array([leader.last for leader in leaders])
+        first = np.array([track.first_heard for track in tracks])
+        pace = np.array([leader.pace(step) for leader in leaders])
+        quiet = silent_machines(first, last, pace, np.array(steady))
+        return {tracks[at].machine: float(last[at]) for at in np.flatnonzero(quiet)}
 
-    def advance(self, readings: Readings) -> tuple[list[Stretch], Array]:
-        """Take the next readings, in any order. Returns their stretches and each row's flags."""
-        flags = np.zeros(len(readings), np.int32)
-        if not self.schema.series:
-            flags[readings.running != 1] = Flag.NOT_RUNNING
-            return _snapshots(readings), flags
-        placed = (readings.unit.codes >= 0) & (
-            np.isfinite(readings.time) | (self.schema.time is None)
-        )
-        flags[~placed] = Flag.NO_MACHINE_OR_TIME
+    def batches(self, readings: Readings, flags: Array) -> Iterator[Batch]:
+        """The readings in service, taken in their order of arrival. Sets each row's `flags`.
+
+        Each batch must be worked on before the next is asked for, which starts from its memory.
+        """
+        size = max(_CELLS_PER_BATCH // readings.values.shape[1], _LEAST_ROWS_PER_BATCH)
+        if not self._schema.series:
+            flags[readings.running != 1] |= Flag.NOT_RUNNING
+            rows = np.flatnonzero(readings.running == 1)
+            for start in range(0, len(rows), size):
+                yield Batch(self.transforms, readings, rows[start : start + size], [], self.records)
+            return
+        timed = np.isfinite(readings.time) | (self._schema.time is None)
+        placed = (readings.unit.codes >= 0) & timed
+        flags[~placed] |= Flag.NO_MACHINE_OR_TIME
         order = np.flatnonzero(placed)
-        order = order[np.lexsort((readings.time[order], readings.unit.codes[order]))]
-        stretches = []
-        for run in runs(readings.unit.codes[order]):
-            rows = order[run]
-            track = self._track(
-                readings.unit.names[readings.unit.codes[rows[0]]], readings.values[rows[0]]
-            )
-            stretches += self._follow(track, readings, rows, flags)
-        return stretches, flags
+        order = order[np.argsort(readings.unit.codes[order], kind="stable")]
+        for start in range(0, len(order), size):
+            yield from self._batches_of(readings, order[start : start + size], flags)
 
-    def _track(self, name: str, first_reading: Array) -> Track:
+    def _batches_of(self, readings: Readings, order: Array, flags: Array) -> Iterator[Batch]:
+        """One batch, and one more each time that some machine's readings change branch."""
+        codes = readings.unit.codes[order]
+        waiting = [
+            self._arrivals(readings.unit.names[codes[run.start]], readings, order[run], flags)
+            for run in runs(codes)
+        ]
+        while waiting:
+            stretches: list[Stretch] = []
+            left = []
+            for track, rows, times in waiting:
+                taken = self._follow(track, rows, times, readings.running, flags, stretches)
+                if taken < len(rows):
+                    left.append((track, rows[taken:], times[taken:]))
+            waiting = left
+            if stretches:
+                rows = np.concatenate([stretch.rows for stretch in stretches])
+                yield Batch(self.transforms, readings, rows, stretches, self.records)
+
+    def _arrivals(
+        self, name: str, readings: Readings, rows: Array, flags: Array
+    ) -> tuple[Track, Array, Array]:
+        """A machine's track, and its rows and their times without those that repeat the last."""
+        track = self._track(name)
+        if self._schema.unit and track.machine not in self._known:
+            flags[rows] |= Flag.NEW_MACHINE
+        if self._schema.time:
+            times = readings.time[rows]
+        else:
+            times = max(track.leader.last, -1) + 1.0 + np.arange(len(rows))
+        repeated = times == np.concatenate([[track.previous], times[:-1]])
+        track.previous = float(times[-1])
+        if repeated.any():
+            flags[rows[repeated]] |= Flag.REPEATED
+            rows, times = rows[~repeated], times[~repeated]
+        return track, rows, times
+
+    def _track(self, name: str) -> Track:
         if (key := fold(name)) not in self.tracks:
-            limits.require_within(
-                len(self.tracks) + 1, limits.MACHINES, "machines", "Check data.unit."
-            )
-            self.tracks[key] = Track(
-                self.known.identify(name, first_reading) if self.known else name
-            )
+            count = len(self.tracks) + 1
+            limits.require_within(count, limits.MACHINES, "machines", "Check data.unit.")
+            self.tracks[key] = Track(self._known.identify(name))
+            if self._schema.unit and fold(spelling := self._known.spelling_of(name)) != key:
+                self._remark(f"'{name}' is taken for the machine '{spelling}'.")
         return self.tracks[key]
 
-    def _follow(self, track: Track, readings: Readings, rows: Array, flags: Array) -> list[Stretch]:
-        times = (
-            readings.time[rows]
-            if self.schema.time
-            else max(track.last, -1) + 1 + np.arange(len(rows))
+    def _remark(self, text: str) -> None:
+        if len(self.remarks) < _MOST_REMARKS:
+            self.remarks.append(text)
+
+    def _follow(
+        self,
+        track: Track,
+        rows: Array,
+        times: Array,
+        running: Array,
+        flags: Array,
+        stretches: list[Stretch],
+    ) -> int:
+        """Takes the next readings that continue one branch. Returns how many are dealt with."""
+        for first, time in enumerate(map(float, times)):
+            if branch := track.branch_for(time, self._schema.clock.step):
+                break
+            seen = any(other.last == time for other in track.branches)
+            flags[rows[first]] |= Flag.REPEATED if seen else Flag.LATE
+        else:
+            return len(rows)
+        if (latest := track.branches[-1]) is not branch and time < latest.last:
+            before, now = map(self._schema.clock.say_time, (latest.last, time))
+            self._remark(
+                f"{track.machine}: the time went back from {before} to {now}, so one of them is "
+                "wrong. Readings on either side of the leap are judged apart."
+            )
+        end = first + 1
+        if end < len(times):
+            later = times[end:]
+            breaks = (later <= times[first:-1]) | (later > track.uncontested_until(branch))
+            end += int(breaks.argmax()) if breaks.any() else len(later)
+        rows, times = rows[first:end], times[first:end]
+        track.first_heard = min(track.first_heard, time)
+        for part, leap, outage, repaired in self._parts(track, branch, times):
+            child = self._extend(
+                track.machine,
+                self._resumed(branch, float(times[part.start]), outage, repaired),
+                rows[part],
+                times[part],
+                running,
+                flags,
+                stretches,
+            )
+            recent = [branch.last, *times[part][-3:].tolist()]
+            steps = [later - earlier for earlier, later in pairwise(recent) if earlier > -np.inf]
+            child = replace(child, intervals=(*branch.intervals, *steps)[-2:])  # type: ignore[arg-type]
+            track.continue_with(branch, child, float(times[part.start]) if leap else None)
+            branch = child
+        return end
+
+    def _parts(
+        self, track: Track, branch: Branch, times: Array
+    ) -> Iterator[tuple[slice, bool, bool, float]]:
+        """Rising times cut at repairs, outages and the leaps whose branches will be kept.
+
+        With each part come whether a leap and an outage lead to it, and the last repair before it.
+        """
+        intervals = times - np.concatenate([[branch.last], times[:-1]])
+        earlier = np.concatenate([branch.intervals, np.where(intervals < np.inf, intervals, 0)])
+        pace = np.maximum(np.minimum(earlier[:-2], earlier[1:-1]), self._schema.clock.step)
+        leap = intervals > LEAP * pace
+        outage = (intervals > np.maximum(OUTAGE * pace, self.transforms.routine_gap)) & (
+            intervals < np.inf
         )
-        if times[0] < track.last:
-            self._undo_leap(track, float(times[0]))
-        before = np.maximum(np.concatenate([[track.last], times[:-1]]), track.last)
-        fresh = times > before
-        if not fresh.all():
-            recent = track.life.times if track.life else times[:0]
-            repeated = (times == before) | np.isin(times, recent)
-            flags[rows[~fresh]] = np.where(repeated, Flag.REPEATED, Flag.LATE)[~fresh]
-            rows, times = rows[fresh], times[fresh]
+        repairs = [-np.inf, *self.repairs.get(fold(track.machine), [])]
+        repair = np.searchsorted(repairs, times, side="right") - 1
+        starts = [0]
+        if len(times) > 1:
+            cuts = outage | (np.diff(repair, prepend=-1) != 0)
+            cuts[np.flatnonzero(leap)[-MOST_BRANCHES:]] = True
+            starts = np.flatnonzero(cuts).tolist()
+        for start, end in pairwise([*starts, len(times)]):
+            yield slice(start, end), bool(leap[start]), bool(outage[start]), repairs[repair[start]]
+
+    @staticmethod
+    def _resumed(branch: Branch, time: float, outage: bool, repaired: float) -> Branch:
+        """The branch as a reading finds it, after any repair or outage since the last one."""
+        if outage and branch.readings <= _FALSE_START:
+            branch = Branch(until=branch.until, readings=branch.readings)
+        if repaired != branch.repaired or branch.last == -np.inf:
+            # A repair since the previous reading was watched from the start.
+            watched = repaired if -np.inf < branch.last < repaired else time
+            return replace(branch, repaired=repaired, watched_since=watched, life=None, position=0)
+        if outage and branch.life:
+            return replace(branch, position=0, resumed=True, after_outage=True)
+        return branch
+
+    def _extend(
+        self,
+        machine: str,
+        branch: Branch,
+        rows: Array,
+        times: Array,
+        running: Array,
+        flags: Array,
+        stretches: list[Stretch],
+    ) -> Branch:
+        """The branch after these readings. Those in service become a stretch of the batch."""
+        active, since_stop = settled(running[rows], self._schema.startup, branch.since_stop)
+        heard: dict[str, Any] = {
+            "last": float(times[-1]),
+            "readings": branch.readings + len(rows),
+            "since_stop": since_stop,
+        }
+        if not active.all():
+            flags[rows[~active]] |= Flag.NOT_RUNNING
+            rows, times = rows[active], times[active]
             if not len(rows):
-                return []
-        active, track.since_stop = settled(
-            readings.running[rows], self.schema.startup, track.since_stop
+                return replace(branch, **heard)
+        shares, stored = (Scope.RUN if branch.position else Scope.LIFE), Remembered()
+        if (life := branch.life) is None:
+            life, stored, resumed = self._begin(machine, branch, float(times[0]))
+            shares, branch = Scope.MACHINE, replace(branch, resumed=resumed, after_outage=False)
+        if stretches and stretches[-1].segment.after is branch.memory:
+            segment = Segment(len(rows), shares, stored)
+        else:
+            segment = Segment(len(rows), Scope.NOTHING, surviving(branch.memory, shares) | stored)
+        stretches.append(Stretch(machine, rows, times, life, branch, segment))
+        return replace(
+            branch,
+            life=replace(life, readings=life.readings + len(rows)),
+            position=branch.position + len(rows),
+            memory=segment.after,
+            **heard,
         )
-        flags[rows[~active]] |= Flag.NOT_RUNNING
-        if self.known and self.schema.unit and track.machine not in self.known:
-            flags[rows] |= Flag.NEW_MACHINE
-        repairs = self.repairs.get(fold(track.machine), [])
-        stretches = []
-        for run in runs(np.searchsorted(repairs, times, side="right")):
-            start = float(times[run.start])
-            done = bisect_right(repairs, start)
-            if done and repairs[done - 1] != track.repaired:
-                track.repaired, track.life, track.stopped_since = repairs[done - 1], None, None
-            if track.stopped_since is None:
-                # A repair since the previous reading was watched from the start.
-                track.stopped_since = (
-                    track.repaired if -np.inf < track.last < track.repaired else start
-                )
-            track.last = float(times[run.stop - 1])
-            if (kept := active[run]).any():
-                own = rows[run][kept]
-                stretches.append(self._extend(track, own, times[run][kept], readings.values[own]))
-        return stretches
 
-    def _undo_leap(self, track: Track, time: float) -> None:
-        """Forgets readings dated far ahead once the feed carries on from before them."""
-        if life := track.life:
-            seen = np.append(life.times, track.last)
-            kept = int(np.searchsorted(seen, time))
-            if kept and seen[kept] - time > _LEAP * max(
-                time - seen[kept - 1], self.schema.clock.step
-            ):
-                life.times, life.values = life.times[:kept], life.values[:kept]
-                life.raised = {name: when for name, when in life.raised.items() if when < time}
-                track.last = float(seen[kept - 1])
+    def _begin(self, machine: str, branch: Branch, time: float) -> tuple[Life, Remembered, bool]:
+        """The life of a first reading, its stored baseline, and whether it is joined midway."""
+        known, as_new = self._known, Life(time, time, True, 0)
+        if self._schema.time is None:
+            return as_new, {}, False
+        if (stored := known.life_at(machine, branch.repaired, time)) is not None:
+            life = Life(float(known.born[stored]), float(known.first_reading[stored]), True, 0)
+            if life.first_seen == time or not len(known.seen):
+                return life, {}, False
+            baseline = stored_baseline(known.totals[stored], known.counts[stored])
+            return replace(life, readings=int(known.seen[stored])), baseline, True
+        since_repair = branch.watched_since - branch.repaired
+        counts_from_new = self._new_until is not None and branch.watched_since <= self._new_until
+        if since_repair <= self.transforms.baseline * self._schema.clock.step or counts_from_new:
+            return as_new, {}, False
+        # No baseline is taken from a slice of a life, because that would hide its wear.
+        born = branch.repaired if branch.repaired > -np.inf else np.nan
+        return Life(born, time, False, PATIENCE * self.transforms.baseline), {}, True
 
-    def _begin(self, track: Track, time: float, sensors: int) -> Life:
-        """A life for a machine's first reading: new, resumed from what is stored, or unknown."""
-        life = Life(
-            time, 0, np.zeros(sensors), np.zeros(sensors), np.empty(0), np.empty((0, sensors))
-        )
-        known, watched_since = self.known, track.stopped_since or 0.0
-        if (
-            known is None
-            or self.schema.time is None
-            or known.was_born_between(track.machine, time, time)
-        ):
-            return life
-        if (stored := known.life_at(track.machine, track.repaired, time)) is not None:
-            life.born, life.baseline_rows = float(known.born[stored]), int(known.seen[stored])
-            life.totals, life.counts = known.totals[stored], known.counts[stored]
-            return life
-        just_repaired = watched_since - track.repaired <= self.baseline * self.schema.clock.step
-        if not just_repaired and (known.new_until is None or watched_since > known.new_until):
-            life.born, life.baseline_rows = np.nan, _PATIENCE * self.baseline
-        return life
 
-    def _extend(self, track: Track, rows: Array, times: Array, values: Array) -> Stretch:
-        life = track.life = track.life or self._begin(track, float(times[0]), values.shape[1])
-        in_baseline = life.baseline_rows + np.arange(len(rows)) < self.baseline
-        early = values[: max(_PATIENCE * self.baseline - life.baseline_rows, 0)]
-        early_baselines = early
-        if len(early):
-            present = ~np.isnan(early)
-            taken = present & (life.counts + present.cumsum(axis=0) <= self.baseline)
-            totals = np.cumsum(np.vstack([life.totals, np.where(taken, early, 0)]), axis=0)[1:]
-            counts = life.counts + taken.cumsum(axis=0)
-            early_baselines = ratio(totals, counts)
-            life.totals, life.counts = totals[-1].copy(), counts[-1].copy()
-            life.baseline_rows += len(early)
-        times, values = np.concatenate([life.times, times]), np.concatenate([life.values, values])
-        life.times, life.values = times[-self.reach :].copy(), values[-self.reach :].copy()
-        final = ratio(life.totals, life.counts)
-        return Stretch(
-            track.machine, life, rows, times, values, in_baseline, early_baselines, final
-        )
+def silent_machines(first: Array, last: Array, pace: Array, steady: Array) -> Array:
+    """By machine, from the times of its first and last reading and its usual interval.
+
+    One is silent if another, which was already reporting by then, has gone on for long since.
+    Runs that merely follow each other are not. Only the `steady` machines' times are trusted.
+    """
+    order = np.argsort(first, kind="stable")
+    furthest = np.maximum.accumulate(np.where(steady, last, -np.inf)[order])
+    others_reach = furthest[np.maximum(np.searchsorted(first[order], last, side="right") - 1, 0)]
+    return np.isfinite(last) & (others_reach > last + SILENCE * pace)

@@ -4,12 +4,15 @@ Each row's sum is built from the same additions in the same order wherever the a
 live reading gets, bit for bit, the value that it gets in a batch. A running sum would not.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from forewarn.core.arrays import Array, ratio
 
 
 def lagged(values: Array, rows: int, before: float = np.nan) -> Array:
+    """Each row's value from `rows` rows earlier, and `before` where there is none."""
     shifted = np.empty(values.shape)
     shifted[:rows] = before
     shifted[rows:] = values[: max(len(values) - rows, 0)]
@@ -46,3 +49,34 @@ def window_trend(values: Array, width: int) -> Array:
     half = max(width // 2, 1)
     mean = window_mean(values, half)
     return (mean - lagged(mean, half)) / half
+
+
+@dataclass(frozen=True)
+class Window:
+    """A batch's rows, with `rows` earlier readings in front of each machine's.
+
+    The methods give one row for each of the batch's. Their width may be at most `rows + 1`.
+    """
+
+    values: Array  # earlier and new rows × columns
+    new: Array | slice  # where the batch's rows stand in `values`
+    starts: Array  # where each machine's earlier readings begin
+    rows: int
+
+    def lag(self, rows: int) -> Array:
+        """The value so many readings earlier."""
+        if isinstance(self.new, slice):
+            return self.values[self.rows - rows : len(self.values) - rows]
+        return self.values[self.new - rows]
+
+    def mean(self, width: int) -> Array:
+        """As `window_mean`."""
+        return window_mean(self.values, width)[self.new]
+
+    def spread(self, width: int) -> Array:
+        """As `window_spread`."""
+        return window_spread(self.values, width)[self.new]
+
+    def trend(self, width: int) -> Array:
+        """As `window_trend`."""
+        return window_trend(self.values, width)[self.new]

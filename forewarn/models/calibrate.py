@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from forewarn.analyses.risk.model import Calibration
 from forewarn.core.arrays import Array
+from forewarn.models.predictors import Calibration
 
 
 def calibrate(scores: Array, label: Array) -> Calibration:

@@ -11,13 +11,13 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.tree import DecisionTreeClassifier
 
-from forewarn.analyses.risk.results import Family, Recipe
 from forewarn.core.arrays import Array, mean_and_scale
 from forewarn.models import tree_conversion as convert
 from forewarn.models.linear import lasso_logistic, ridge_logistic
 from forewarn.models.predictors import Condition, Encoding, Linear, Member, RuleList, Trees
 from forewarn.models.problem import Sample
 from forewarn.models.rules import RuleListClassifier
+from forewarn.models.trials import Family, Recipe
 
 _CELLS_PER_TREE = 25_000  # rows drawn × inputs tried at a split, which bounds a forest's cost
 _MANY_INPUTS = 20  # beyond them, boosting spends most of its time on fine bins

@@ -1,17 +1,18 @@
 """Every model that can win a comparison, as data. Each maps feature rows to scores in [0, 1]."""
 
 import operator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from forewarn.analyses.risk.features import Feature
 from forewarn.core.arrays import Array
 from forewarn.models.ensemble import Ensemble
+from forewarn.models.feature import Feature
 
 Test = Literal["<", "<=", ">", ">=", "=", "is not"]
+_SLOPE = 1e-4  # keeps the map strictly rising where its knots are flat
 _TESTS = {
     "<": operator.lt,
     "<=": operator.le,
@@ -143,3 +144,14 @@ class Blend:
     @property
     def rules(self) -> list[Rule]:
         return next((member.rules for member in self.members if isinstance(member, RuleList)), [])
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A strictly rising map from scores to probabilities, so that no ranking is lost."""
+
+    scores: Array = field(default_factory=lambda: np.array([0.0, 1.0]))
+    rates: Array = field(default_factory=lambda: np.array([0.0, 1.0]))
+
+    def __call__(self, scores: Array) -> Array:
+        return (1 - _SLOPE) * np.interp(scores, self.scores, self.rates) + _SLOPE * scores

@@ -7,14 +7,13 @@ from typing import Self
 import numpy as np
 
 from forewarn.alarms.ranking import average_precision
-from forewarn.analyses.risk.features import Feature
-from forewarn.analyses.risk.results import Recipe, Trial
-from forewarn.analyses.risk.training import Training
-from forewarn.core import params
 from forewarn.core.arrays import Array, at_random, medians, ratio, varying, weighted_sample
 from forewarn.core.errors import UnsupportedError
 from forewarn.dataset.split import Folds
+from forewarn.models import params
+from forewarn.models.feature import Feature
 from forewarn.models.predictors import Encoding
+from forewarn.models.trials import Recipe, Trial
 
 _SCREENING_BINS = 10
 _SCREENING_ROWS = 10_000
@@ -44,12 +43,6 @@ class Problem:
     features: list[Feature]
     allowed: Array  # which features a model may use
     settings: params.Compare
-
-    @classmethod
-    def of(cls, training: Training, matrix: Array, settings: params.Compare) -> Self:
-        features = training.features.described
-        weight, allowed = np.ones(len(matrix)), np.ones(len(features), bool)
-        return cls(matrix, training.label, weight, training.folds, features, allowed, settings)
 
     def take(self, rows: Array) -> Self:
         return replace(

@@ -9,8 +9,8 @@ from sklearn.utils import check_scalar
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from forewarn.analyses.risk.features import Feature
 from forewarn.core.arrays import Array
+from forewarn.models.feature import Feature
 from forewarn.models.linear import fit_piecewise_logistic
 from forewarn.models.predictors import Rule, first_rule, ruled_scores
 from forewarn.models.rule_search import Search

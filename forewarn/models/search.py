@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import ParameterSampler
 
-from forewarn.analyses.risk.results import Recipe, Trial
 from forewarn.core import parallel
 from forewarn.core.arrays import Array
 from forewarn.models.fitting import Boosted, Forest
 from forewarn.models.problem import Problem
+from forewarn.models.trials import Recipe, Trial
 
 FOREST_SPACE: dict[str, list[Any]] = {
     "max_depth": [8, 10, 15, 20, None],

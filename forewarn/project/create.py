@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 
 from forewarn.core.errors import ForewarnError
 from forewarn.core.files import write_text
+from forewarn.core.outputs import RAW
 from forewarn.project import template
 from forewarn.project.git import dvc, git
 from forewarn.project.params_file import load_params, render_params
-from forewarn.project.stage import RAW
 from forewarn.project.survey.hints import Hints
 from forewarn.sources.files import tables_in
 

@@ -2,17 +2,20 @@
 
 import io
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError, create_model
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
+from forewarn.analyses import analyses
 from forewarn.core.errors import ForewarnError, suggestion
 from forewarn.core.params import Params, Section
 
 PARAMS = Path("params.yaml")
+_FIRST = ["data", "label", "threshold", "forecast"]
 _COMMENT_COLUMN = 30
 _INLINE_WIDTH = 48
 
@@ -36,16 +39,30 @@ def load_params(path: Path = PARAMS) -> Params:
 
 def parse_params(tree: Any, source: str = "params.yaml") -> Params:
     try:
-        return Params.model_validate(tree)
+        return params_type().model_validate(tree)
     except ValidationError as error:
         # A misspelt key is also a missing one; the spelling is the better message.
         first = min(error.errors(), key=lambda item: item["type"] != "extra_forbidden")
         raise ForewarnError(f"{source}: {_explain(first)}") from error
 
 
+def params_type() -> type[Params]:
+    """The shared sections together with those of every analysis."""
+    declared = [item for analysis in analyses().values() for item in analysis.sections.items()]
+    return _with_sections(tuple(declared))
+
+
+@cache
+def _with_sections(sections: tuple[tuple[str, type[Section]], ...]) -> type[Params]:
+    fields: dict[str, Any] = {name: (kind, Field(default_factory=kind)) for name, kind in sections}
+    return create_model("Params", __base__=Params, **fields)
+
+
 def _sections() -> dict[str, type[Section]]:
-    kinds: dict[str, Any] = {name: field.annotation for name, field in Params.model_fields.items()}
-    return {name: kind for name, kind in kinds.items() if kind and name != "custom"}
+    """Those that a user must check come first."""
+    fields = params_type().model_fields
+    kinds: dict[str, Any] = {name: fields[name].annotation for name in [*_FIRST, *fields]}
+    return {name: kind for name, kind in kinds.items() if name != "custom"}
 
 
 def _explain(problem: Any) -> str:

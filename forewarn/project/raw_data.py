@@ -8,8 +8,8 @@ from typing import Any
 
 from forewarn.core.errors import ForewarnError
 from forewarn.core.files import write_text
+from forewarn.core.outputs import RAW
 from forewarn.project.params_file import dumped, read_yaml
-from forewarn.project.stage import RAW
 
 __all__ = ["POINTER", "RAW"]
 

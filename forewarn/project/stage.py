@@ -4,13 +4,13 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from forewarn.core import archive, files
+from forewarn.analyses.base import Analysis
+from forewarn.core import archive, files, outputs
 from forewarn.core.errors import ForewarnError, UnsupportedError, friendly_exit
+from forewarn.core.outputs import RAW
 from forewarn.core.params import Params
 from forewarn.project.params_file import load_params, read_yaml
 from forewarn.project.stamp import require_current_stamp
-
-RAW = Path("data/raw")
 
 
 def run(main: Callable[[Params], None]) -> None:
@@ -23,6 +23,20 @@ def run(main: Callable[[Params], None]) -> None:
         except UnsupportedError as reason:
             print(f"{name} skipped: {reason}")
             _write_empty_outputs(name, str(reason))
+
+
+def run_analysis(analysis: Analysis, params: Params) -> None:
+    """Fit and evaluate an analysis that takes one stage, and write its model, study and metrics."""
+    analysis.require(params)
+    from forewarn.analyses.prepared import PreparedData  # only now, so that a skip ends at once
+
+    data = PreparedData.load()
+    fit = analysis.fit(data, params)
+    study = analysis.evaluate(fit, data, params)
+    if analysis.model_type():
+        archive.save(outputs.frozen_model(analysis.name), fit.model)
+    archive.save(outputs.study(analysis.name), study)
+    files.write_metrics(outputs.metrics(analysis.stage), study.metrics)
 
 
 def require_in_raw(paths: dict[str, str | None]) -> None:

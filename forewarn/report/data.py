@@ -8,13 +8,8 @@ import pandas as pd
 from forewarn.dataset.dataset import Dataset
 from forewarn.dataset.profile import PLOTTED_ROWS, Profile
 from forewarn.dataset.split import Split
-from forewarn.report.page import Section, plural
+from forewarn.presentation.section import Section, plural
 from forewarn.sources.names import listed
-
-
-def held_out(split: Split) -> str:
-    kinds = {"machine": "whole machines", "time": "the latest rows", "row": "rows drawn at random"}
-    return "the test file" if split.test_file else kinds[split.kind]
 
 
 def data_section(profile: Profile, dataset: Dataset, split: Split, plots: Path) -> Section:
@@ -30,13 +25,13 @@ def data_section(profile: Profile, dataset: Dataset, split: Split, plots: Path) 
     ]
     gap = (
         f" A gap of {dataset.schema.clock.say(split.gap)} parts earlier from later rows."
-        if split.gap
+        if split.gap and split.kind == "time"
         else ""
     )
     section.say(
         section.conclusion,
-        f"Held out: {held_out(split)} ({plural(split.test.sum(), 'row')}).",
-        f"The {split.train.sum():,} training rows form {len(split.folds)} folds by "
+        f"Held out: {split.held_out} ({plural(split.test_rows, 'row')}).",
+        f"The {split.training_rows:,} training rows form {split.fold_count} folds by "
         f"{split.kind}.{gap}",
         f"The figures show a sample of {PLOTTED_ROWS:,} rows."
         if profile.rows > PLOTTED_ROWS

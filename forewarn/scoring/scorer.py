@@ -1,183 +1,144 @@
-"""Readings in, scores and alarms out. Batch scoring, the live monitor and Python all use it."""
+"""Readings in, scores and alarms out. Evaluation, `score`, `watch` and Python all use it."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from forewarn.alarms.policy import Policy
-from forewarn.analyses.forecast.forecaster import CAUSES, Forecaster
-from forewarn.analyses.health.monitor import HealthMonitor
-from forewarn.analyses.risk.model import RiskModel
-from forewarn.bundle.bundle import Bundle
 from forewarn.core.arrays import Array
-from forewarn.features.lives import Repairs
-from forewarn.features.tracker import Flag, Stretch, Tracker
+from forewarn.dataset.lives import Repairs
+from forewarn.features.batch import Batch
+from forewarn.features.flags import Flag, flag_words
+from forewarn.features.memory import Scope
+from forewarn.features.tracker import Tracker
+from forewarn.features.transforms import Transforms
+from forewarn.scoring.model import Alarm, Assessment, FrozenModel, Scores
 from forewarn.sources.schema import Readings
 
-Scores = dict[str, Array]  # by column; NaN or None where a row is not judged
-
-ALARMS = {"alarm": "reason", "health_alarm": "health_reason", "warning": "warning_reason"}
-TEXT = {*ALARMS.values(), "raised", "flags"}
-_CELLS_PER_PASS = 400_000
-
-
-@cache
-def flag_words(flags: int) -> str | None:
-    words = (str(flag.name).lower().replace("_", " ") for flag in Flag(flags))
-    return "; ".join(words).replace("warm up", "warm-up") or None
+EXPECTED = "expected"  # not a column: rows × sensors, for whoever asks `score` for it
 
 
 class Scorer:
     """Remembers each machine, so that readings can come in pieces of any size."""
 
-    def __init__(self, bundle: Bundle, new: bool = False, repairs: Repairs | None = None) -> None:
-        """With `new`, a machine that the bundle does not know is new at its first reading."""
-        self.bundle = bundle
-        risk, health, forecaster = bundle.risk, bundle.health, bundle.forecaster
-        reach = max(
-            risk.features.reach if risk else 1,
-            health.reach if health else 1,
-            forecaster.grid.reach if forecaster else 1,
-        )
-        lives = replace(bundle.lives, new_until=np.inf) if new else bundle.lives
-        self.tracker = Tracker(
-            bundle.schema, reach + bundle.policy.n, bundle.baseline, lives, repairs or {}
-        )
-        self.columns = [
-            *(["risk", "alarm", "reason"] if risk else []),
-            *(["health", "health_alarm", "health_reason"] if health else []),
-            *(["forecast", "forecast_low", "forecast_high", "time_to_limit"] if forecaster else []),
-            *(["warning", "warning_reason"] if forecaster else []),
-            *(["raised"] if bundle.schema.series else []),
-            "flags",
-        ]
+    def __init__(
+        self,
+        transforms: Transforms,
+        models: Iterable[FrozenModel],
+        new: bool = False,
+        repairs: Repairs | None = None,
+        records: Any = None,
+    ) -> None:
+        """With `new`, a machine that the models do not know is new at its first reading."""
+        self.tracker = Tracker(transforms, new, repairs, records)
+        self._models = [(model, model.alarm) for model in models]
+        self._series = transforms.schema.series
+        self.alarms = {alarm.column: alarm for _, alarm in self._models if alarm}
+        self.figures = [name for model, _ in self._models for name in model.columns]
+        self.main_figures = [model.columns[0] for model, _ in self._models]
+        self.columns: list[str] = []
+        for model, alarm in self._models:
+            self.columns += model.columns
+            self.columns += [alarm.column, alarm.reason, *alarm.details] if alarm else []
+        self.columns += ["raised", "flags"] if self._series else ["flags"]
+        self.text = set(self.columns) - {*self.figures, *self.alarms}
 
-    def score(self, readings: Readings) -> Scores:
-        scores = {
+    def remarks(self) -> list[str]:
+        """What the user should hear of the readings since this was last asked."""
+        remarks, self.tracker.remarks = self.tracker.remarks, []
+        return remarks
+
+    def score(
+        self,
+        readings: Readings,
+        flags: Array | None = None,
+        reasons: bool = True,
+        expected: bool = False,
+    ) -> Scores:
+        """Takes the readings in their order of arrival: one from the past is flagged as late.
+
+        `flags` are those that the caller has found. Without `reasons` their columns stay empty,
+        which is quicker. With `expected`, the scores also hold EXPECTED.
+        """
+        scores: Scores = {
             name: np.empty(len(readings), object)
-            if name in TEXT
+            if name in self.text
             else np.full(len(readings), np.nan)
             for name in self.columns
         }
-        for rows in self._passes(readings):
-            if isinstance(rows, slice):  # views, which the pass fills in place
-                self._pass(readings.take(rows), {name: own[rows] for name, own in scores.items()})
-                continue
-            for name, own in self.score(readings.take(rows)).items():
-                scores[name][rows] = own
-        return scores
-
-    def _passes(self, readings: Readings) -> Iterator[Array | slice]:
-        """Pieces that fit the processor's cache, with each machine's readings in order."""
-        size = max(_CELLS_PER_PASS // readings.values.shape[1], 1_000)
-        starts = range(0, len(readings), size)
-        if len(starts) == 1 or not self.bundle.schema.series:
-            return (slice(start, start + size) for start in starts)
-        order = np.lexsort((readings.time, readings.unit.codes))
-        return (order[start : start + size] for start in starts)
-
-    def _pass(self, readings: Readings, scores: Scores) -> None:
-        bundle = self.bundle
-        stretches, flags = self.tracker.advance(readings)
+        if expected:
+            scores[EXPECTED] = np.full(readings.values.shape, np.nan)
+        flags = np.zeros(len(readings), np.int32) if flags is None else flags.copy()
+        for batch in self.tracker.batches(readings, flags):
+            flags[batch.rows] |= self._score_batch(batch, scores, reasons)
         flags[np.isnan(readings.values).any(axis=1)] |= Flag.MISSING_READING
-        if bundle.risk and stretches:
-            self._risk(bundle.risk, readings, stretches, scores, flags)
-        for stretch in stretches:
-            if bundle.health:
-                self._health(bundle.health, stretch, scores, flags)
-            if bundle.forecaster:
-                self._forecast(bundle.forecaster, stretch, scores)
         flagged = np.flatnonzero(flags)
         kinds, kind = np.unique(flags[flagged], return_inverse=True)
         scores["flags"][flagged] = np.array(list(map(flag_words, kinds.tolist())), object)[kind]
+        return scores
 
-    def _alarm(
-        self, name: str, policy: Policy, stretch: Stretch, excess: Array, scores: Scores
+    def _score_batch(self, batch: Batch, scores: Scores, reasons: bool) -> Array:
+        """Fills in the batch's rows, and returns their flags."""
+        flags, figures = batch.flags, Scores()
+        for model, alarm in self._models:
+            assessment = model.assess(batch, figures)
+            figures |= assessment.figures
+            if assessment.flags is not None:
+                flags |= assessment.flags
+            if EXPECTED in scores and assessment.expected:
+                scores[EXPECTED][batch.rows] = assessment.expected()
+            if alarm is None:
+                continue
+            figures[alarm.column] = state = self._alarm_state(alarm, assessment, batch, flags)
+            on = np.flatnonzero(state == 1)
+            if reasons and len(on) and assessment.explain:
+                texts = assessment.explain(on)
+                for name, text in zip([alarm.reason, *alarm.details], texts, strict=True):
+                    scores[name][batch.rows[on]] = text
+            if self._series:
+                for row in batch.rows[_raised(alarm, state == 1, batch)]:
+                    earlier = scores["raised"][row]
+                    scores["raised"][row] = (
+                        f"{earlier}; {alarm.column}" if earlier else alarm.column
+                    )
+        for name, values in figures.items():
+            scores[name][batch.rows] = values
+        return flags
+
+    def _alarm_state(
+        self, alarm: Alarm, assessment: Assessment, batch: Batch, flags: Array
     ) -> Array:
-        """Sets an alarm's column from each score's excess over its threshold. Returns where on."""
-        life = stretch.life
-        earlier = life.votes.get(name, [])
-        sustained = policy.sustained(excess, earlier)
-        on = sustained >= 0
-        scores[name][stretch.rows] = np.where(np.isnan(sustained), np.nan, on)
+        """1 where the alarm is on, 0 where it is quiet, and NaN where nothing can be said."""
+        assert assessment.excess is not None
+        policy, sustained = alarm.policy, assessment.excess
         if policy.n > 1:
-            life.votes[name] = [*earlier, *excess[1 - policy.n :].tolist()][1 - policy.n :]
-        if self.bundle.schema.series and on.any():
-            times = stretch.times[stretch.past :]
-            for at in self.bundle.policy.raised(on, times, life.raised.get(name, -np.inf)):
-                row, life.raised[name] = stretch.rows[at], float(times[at])
-                scores["raised"][row] = "; ".join(filter(None, [scores["raised"][row], name]))
-        return on
+            votes = batch.window(f"{alarm.column} votes", sustained[:, None], policy.n - 1)
+            sustained = policy.sustained(votes.values[:, 0])[votes.new]
+        state = np.where(np.isnan(sustained), np.nan, sustained >= 0)
+        if assessment.inconclusive is not None:
+            state[assessment.inconclusive & (state == 0)] = np.nan
+        lacks_past = batch.resumed & (batch.position < (alarm.warm_up or 0) + policy.n - 1)
+        flags[batch.after_outage & (lacks_past | (batch.position == 0))] |= Flag.AFTER_GAP
+        if alarm.warm_up is not None:
+            flags[lacks_past] |= Flag.WARM_UP
+            state[lacks_past & (state == 0)] = np.nan
+        return state
 
-    def _doubt_quiet(
-        self, name: str, reach: int, stretch: Stretch, scores: Scores, flags: Array
-    ) -> None:
-        """A machine joined in mid-life lacks its recent past, so at first quiet proves nothing."""
-        if self.bundle.schema.series and stretch.life.born != stretch.times[0]:
-            rows = stretch.rows[stretch.lacks_past(reach + self.bundle.policy.n - 1)]
-            flags[rows] |= Flag.WARM_UP
-            scores[name][rows[scores[name][rows] == 0]] = np.nan
 
-    def _risk(
-        self,
-        model: RiskModel,
-        readings: Readings,
-        stretches: list[Stretch],
-        scores: Scores,
-        flags: Array,
-    ) -> None:
-        coded = model.features.coded(readings.categories)
-        for name, codes in zip(model.features.levels, coded, strict=True):
-            empty = readings.categories[name].codes < 0
-            flags[empty] |= Flag.MISSING_READING
-            flags[np.isnan(codes) & ~empty] |= Flag.UNSEEN_CATEGORY
-        sizes = [len(stretch.rows) for stretch in stretches]
-        rows = np.concatenate([stretch.rows for stretch in stretches])
-        features = np.vstack([model.features.of(stretch, coded) for stretch in stretches])
-        has_baseline = np.repeat([stretch.has_baseline for stretch in stretches], sizes)
-        scores["risk"][rows], excess = model.assess(features, has_baseline)
-        for stretch, own in zip(stretches, np.split(excess, np.cumsum(sizes)[:-1]), strict=True):
-            self._alarm("alarm", model.policy, stretch, own, scores)
-            self._doubt_quiet("alarm", model.features.reach, stretch, scores, flags)
-            if model.without_life:
-                flags[stretch.rows[stretch.in_baseline]] |= Flag.WARM_UP
-                flags[stretch.rows[stretch.lacks_baseline]] |= Flag.NO_BASELINE
-        quiet = np.flatnonzero(
-            (scores["alarm"][rows] == 0) & (flags[rows] & Flag.MISSING_READING > 0)
-        )
-        scores["alarm"][rows[quiet[model.hampered(features[quiet], has_baseline[quiet])]]] = np.nan
-        if (on := scores["alarm"][rows] == 1).any():
-            scores["reason"][rows[on]] = model.reasons(features[on], has_baseline[on])
+def last_raised_name(alarm_column: str) -> str:
+    """Under which a life's memory holds the time when this alarm was last raised."""
+    return f"{alarm_column} raised"
 
-    def _health(
-        self, monitor: HealthMonitor, stretch: Stretch, scores: Scores, flags: Array
-    ) -> None:
-        gauge, rows = monitor.gauge(stretch), stretch.rows
-        health, inputs = monitor.assess(stretch)
-        scores["health"][rows] = health
-        flags[rows[gauge.warming_up(stretch)]] |= Flag.WARM_UP
-        if monitor.relative and stretch.machine not in monitor.own:
-            flags[rows[stretch.lacks_baseline]] |= Flag.NO_BASELINE
-        if (
-            on := self._alarm("health_alarm", self.bundle.policy, stretch, health - 1, scores)
-        ).any():
-            scores["health_reason"][rows[on]] = monitor.reasons(stretch, inputs[on])
-        self._doubt_quiet("health_alarm", gauge.view.reach, stretch, scores, flags)
 
-    def _forecast(self, forecaster: Forecaster, stretch: Stretch, scores: Scores) -> None:
-        excess, cause = np.full(len(stretch.rows), np.nan), np.zeros(len(stretch.rows), int)
-        values = forecaster.signal.turned(stretch.values)
-        new = np.arange(stretch.past, len(stretch.times))
-        for outlook in forecaster.outlooks(stretch.times, values, new):
-            at, causes = outlook.rows - stretch.past, forecaster.causes(outlook)
-            excess[at] = causes.any(axis=1) - 0.5
-            cause[at] = np.where(causes.any(axis=1), causes.argmax(axis=1), -1)
-            names = ("forecast", "forecast_low", "forecast_high")
-            for name, path in zip(names, forecaster.band(outlook), strict=True):
-                scores[name][stretch.rows[at]] = path[:, -1]
-            scores["time_to_limit"][stretch.rows[at]] = forecaster.time_to_limit(outlook)
-        if (on := self._alarm("warning", self.bundle.policy, stretch, excess, scores)).any():
-            texts = [f"{forecaster.signal.name} {text}" for text in [*CAUSES, "was just warned of"]]
-            scores["warning_reason"][stretch.rows[on]] = np.array(texts, object)[cause[on]]
+def _raised(alarm: Alarm, on: Array, batch: Batch) -> Array:
+    """The positions at which someone is to be notified."""
+    name = last_raised_name(alarm.column)
+    starts, earlier = batch.memory.before(name, -np.inf, Scope.LIFE)
+    ends = np.append(starts[1:], len(on))
+    last, raised = earlier.repeat(ends - starts), np.zeros(len(on), bool)
+    for life in np.flatnonzero(np.logical_or.reduceat(on, starts)):
+        rows = slice(starts[life], ends[life])
+        raised[rows][alarm.policy.raised(on[rows], batch.time[rows], earlier[life])] = True
+        last[rows] = np.maximum.accumulate(np.where(raised[rows], batch.time[rows], last[rows]))
+    batch.memory.after(name, last, Scope.LIFE)
+    return np.flatnonzero(raised)

@@ -1,5 +1,6 @@
 """The bundle from Python."""
 
+import warnings
 from collections import Counter
 from collections.abc import Mapping
 from os import PathLike
@@ -12,7 +13,7 @@ import pyarrow as pa
 
 from forewarn.bundle.bundle import Bundle, load_bundle
 from forewarn.features.drift import RecentDrift
-from forewarn.scoring.scorer import Scorer
+from forewarn.scoring.recorded import score_record
 from forewarn.service.output import key_columns, records, score_columns
 from forewarn.service.repairs import repairs_in
 from forewarn.sources.cells import Cells, as_text
@@ -50,15 +51,22 @@ class Model:
         """
         bundle, (cells, index) = self._bundle, self._cells(readings)
         repaired = {} if repairs is None else repairs_in(Cells.of_frame(repairs, "repairs"), bundle)
-        scores = Scorer(bundle, new, repaired).score(bundle.schema.parse(cells))
-        table = pa.table(key_columns(cells, bundle.schema, scores) | score_columns(scores))
+        scorer = bundle.scorer(new, repaired)
+        scores = score_record(scorer, bundle.schema.parse(cells))
+        for remark in scorer.remarks():
+            warnings.warn(remark, stacklevel=2)
+        table = pa.table(
+            key_columns(cells, bundle.schema, scores) | score_columns(scores, scorer.alarms)
+        )
         return table.to_pandas().set_axis(index)
 
     def drift(self, readings: pd.DataFrame) -> dict[str, str]:
         """The sensors that have left the training distribution, and how."""
-        usual, schema = self._bundle.usual, self._bundle.schema
+        reference, schema = self._bundle.drift_reference, self._bundle.schema
         parsed = schema.parse(self._cells(readings)[0])
-        return usual.drifted(usual.tally(parsed.values[parsed.running == 1]), schema.sensors)
+        return reference.drifted(
+            reference.tally(parsed.values[parsed.running == 1]), schema.sensors
+        )
 
     def monitor(self, new: bool = False) -> "Monitor":
         return Monitor(self._bundle, new)
@@ -75,8 +83,8 @@ class Monitor:
     """Scores readings one at a time, remembering each machine's past. Made by `Model.monitor`."""
 
     def __init__(self, bundle: Bundle, new: bool = False) -> None:
-        self._bundle, self._scorer, self._steps = bundle, Scorer(bundle, new), 0
-        self._drift = RecentDrift(bundle.usual, bundle.schema.sensors)
+        self._bundle, self._scorer, self._steps = bundle, bundle.scorer(new), 0
+        self._drift = RecentDrift(bundle.drift_reference, bundle.schema.sensors)
 
     def step(self, reading: Mapping[str, Any]) -> dict[str, Any]:
         """One row of `forewarn score`, with None for what is not judged."""
@@ -84,8 +92,10 @@ class Monitor:
         cells, schema = _row(reading, "The reading", self._steps), self._bundle.schema
         readings = schema.parse(cells)
         scores = self._scorer.score(readings)
+        for remark in self._scorer.remarks():
+            warnings.warn(remark, stacklevel=2)
         self._drift.add(readings.values[readings.running == 1])
-        return next(records(key_columns(cells, schema, scores), scores))
+        return next(records(key_columns(cells, schema, scores), scores, self._scorer.alarms))
 
     def repaired(self, machine: object, time: object) -> None:
         """The machine is as new from this time on."""

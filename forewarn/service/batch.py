@@ -2,30 +2,30 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from forewarn.bundle.bundle import Bundle
 from forewarn.core import limits, parallel
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.failure_log import read_log
-from forewarn.features.lives import Repairs
-from forewarn.scoring.scorer import Scorer, Scores
+from forewarn.dataset.lives import Repairs
+from forewarn.scoring.model import Scores
+from forewarn.scoring.recorded import Chronology, first_and_last_rows, score_record
+from forewarn.scoring.scorer import Scorer
 from forewarn.service.output import key_columns, require_output_kind, score_columns, write_tables
 from forewarn.service.repairs import is_log, remarks_on, repairs_in
 from forewarn.service.summary import Summary, summarise
-from forewarn.sources.cells import Cells
+from forewarn.sources.cells import Cells, Words
 from forewarn.sources.files import PARQUET, read_cells, suffix_of, tables_in
 from forewarn.sources.names import fold
 from forewarn.sources.pieces import wide_pieces, with_day_order
 from forewarn.sources.schema import Readings
 
 Scored = tuple[pa.Table, Summary]
-
-
-class _OutOfOrderError(Exception):
-    """A later piece holds readings from before those already scored."""
 
 
 @dataclass(frozen=True)
@@ -41,30 +41,59 @@ class _Job:
         wanted = [*schema.inputs, *schema.keys, *filter(None, [label.column, label.remaining])]
         return wide_pieces(self.path, schema, wanted, only=files)
 
+    def named(self, cells: Cells) -> Cells:
+        return cells if self.path.is_dir() else replace(cells, run=self.bundle.run_in(self.path))
+
     def parse(self, cells: Cells) -> Readings:
-        if not self.path.is_dir():
-            cells = replace(cells, run=self.bundle.run_in(self.path))
-        return self.bundle.schema.parse(cells)
+        return self.bundle.schema.parse(self.named(cells))
 
-    def scorer(self) -> Scorer:
-        return Scorer(self.bundle, self.new, self.repairs)
-
-    def scored(self, cells: Cells, readings: Readings, scores: Scores) -> Scored:
+    def scored(
+        self,
+        cells: Cells,
+        readings: Readings,
+        scorer: Scorer,
+        scores: Scores,
+        silent: Iterable[str],
+    ) -> Scored:
         keys = key_columns(cells, self.bundle.schema, scores)
-        summary = summarise(self.bundle, cells, readings, keys, scores, self.has_log)
-        return pa.table(keys | score_columns(scores)), summary
+        summary = summarise(self.bundle, scorer, cells, readings, keys, scores, self.has_log)
+        summary.silent = set(silent)
+        return pa.table(keys | score_columns(scores, scorer.alarms)), summary
 
-    def streamed(self, files: list[Path] | None = None) -> Iterator[Scored]:
-        scorer = self.scorer()
+    def streamed(self, chronology: Chronology, files: list[Path] | None = None) -> Iterator[Scored]:
+        scorer = self.bundle.scorer(self.new, self.repairs)
         for cells in self.pieces(files):
             readings = self.parse(cells)
-            if scorer.tracker.goes_back(readings):
-                raise _OutOfOrderError
-            yield self.scored(cells, readings, scorer.score(readings))
+            scores = scorer.score(readings, chronology.silent_flags(readings))
+            yield self.scored(cells, readings, scorer, scores, chronology.silent)
 
-    def at_once(self) -> Iterator[Scored]:
+    def chronology(self) -> Chronology | None:
+        """From a pass over the machines and times alone. None if they are out of order."""
+        schema = self.bundle.schema
+        if not (schema.series and schema.time):
+            return Chronology(np.zeros(0, bool))
+        machines, times = [], []
+        for cells in map(self.named, wide_pieces(self.path, schema, schema.keys)):
+            machine, time = schema.machines(cells), schema.times(cells)
+            if (ends := first_and_last_rows(machine, time)) is None:
+                return None
+            machines.append(machine.take(ends))
+            times.append(time[ends])
+        chronology = Chronology.from_times(Words.joined(machines), np.concatenate(times), schema)
+        return chronology if chronology.in_order else None
+
+    def scored_pieces(self) -> Iterator[Scored]:
+        first_two = list(islice(pieces := self.pieces(), 2))
+        if len(first_two) < 2 or (chronology := self.chronology()) is None:
+            return self.at_once(chain(first_two, pieces))
+        if parallel.on_cluster() and (files := self.independent_files()):
+            job = replace(self, path=self.path.resolve())
+            return _on_workers(job, chronology, [file.resolve() for file in files])
+        return self.streamed(chronology)
+
+    def at_once(self, every_piece: Iterable[Cells]) -> Iterator[Scored]:
         schema, pieces, rows = self.bundle.schema, [], 0
-        for cells in self.pieces():
+        for cells in every_piece:
             rows += len(cells)
             limits.require_within(
                 rows * len(schema.sensors),
@@ -75,11 +104,15 @@ class _Job:
             kept = [*schema.keys, self.bundle.label.column, self.bundle.label.remaining]
             columns = {name: cells[name] for name in kept if name and cells.find(name)}
             pieces.append((replace(cells, columns=columns), self.parse(cells)))
-        scores = self.scorer().score(Readings.joined([readings for _, readings in pieces]))
+        scorer = self.bundle.scorer(self.new, self.repairs)
+        whole = Readings.joined([readings for _, readings in pieces])
+        chronology = Chronology.from_times(whole.unit, whole.time, schema)
+        scores = score_record(scorer, whole, chronology=chronology)
         start = 0
         for cells, readings in pieces:
-            own = slice(start, start := start + len(cells))
-            yield self.scored(cells, readings, {name: part[own] for name, part in scores.items()})
+            span = slice(start, start := start + len(cells))
+            part = {name: column[span] for name, column in scores.items()}
+            yield self.scored(cells, readings, scorer, part, chronology.silent)
 
     def independent_files(self) -> list[Path]:
         """The Parquet files of a folder, if no machine's history runs across two of them."""
@@ -98,13 +131,18 @@ def _machines_in(job: _Job, file: Path) -> set[str]:
     return {fold(name) for cells in pieces for name in schema.machines(cells).names}
 
 
-def _scored_file(job: _Job, file: Path) -> list[Scored]:
-    return list(job.streamed([file]))
+def _scored_file(shared: tuple[_Job, Chronology], file: Path) -> list[Scored]:
+    job, chronology = shared
+    return list(job.streamed(chronology, [file]))
 
 
-def _on_workers(job: _Job, files: list[Path], at_once: int = 32) -> Iterator[Scored]:
+def _on_workers(
+    job: _Job, chronology: Chronology, files: list[Path], at_once: int = 32
+) -> Iterator[Scored]:
     for start in range(0, len(files), at_once):
-        for pieces in parallel.each(_scored_file, files[start : start + at_once], job, "files"):
+        for pieces in parallel.each(
+            _scored_file, files[start : start + at_once], (job, chronology), "files"
+        ):
             yield from pieces
 
 
@@ -118,19 +156,11 @@ def score_file(
     schema = bundle.schema
     if schema.time and schema.clock.kind == "dates":
         schema = replace(schema, read=with_day_order(path, schema.read, schema.time))
-        bundle = replace(bundle, schema=schema)
+        bundle = bundle.with_schema(schema)
     entries = read_log(repairs, schema) if repairs else None
     repaired = repairs_in(entries, bundle) if entries else {}
     job = _Job(bundle, path, repaired, new, bool(entries and is_log(entries, bundle)))
-    try:
-        if parallel.on_cluster() and (files := job.independent_files()):
-            summary = _write(
-                out, _on_workers(replace(job, path=path.resolve()), [f.resolve() for f in files])
-            )
-        else:
-            summary = _write(out, job.streamed())
-    except _OutOfOrderError:
-        summary = _write(out, job.at_once())
+    summary = _write(out, job.scored_pieces())
     return [*remarks_on(repaired, bundle), *summary.lines(bundle, repairs)]
 
 

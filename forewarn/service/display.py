@@ -11,10 +11,11 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from forewarn.scoring.scorer import ALARMS
-from forewarn.service.summary import urgency, verdict
+from forewarn.service.status import machine_status
+from forewarn.service.summary import verdict
 from forewarn.service.watcher import Answer
 
+ALARMS = {"alarm": "reason", "health_alarm": "health_reason", "warning": "warning_reason"}
 _FIGURES = ["risk", "health", "forecast", "time_to_limit"]
 _REDRAW_SECONDS = 0.25
 
@@ -51,19 +52,23 @@ class Log(Display):
                     str(row[key])
                     for key in list(row)[: min(map(list(row).index, _first_figures(row)))]
                 ]
-                self.announce(f"{' '.join(keys)}  {verdict(row)}")
+                self.announce(f"{' '.join(keys)}  {verdict(row, ALARMS)}")
 
     def announce(self, line: str) -> None:
         print(_printable(line), flush=True)
 
     def table(self, most: int) -> Table:
-        ranked = sorted(self.latest.items(), key=lambda item: urgency(item[1][0]), reverse=True)
+        ranked = sorted(
+            self.latest.items(),
+            key=lambda item: machine_status(item[1][0], ALARMS).urgency,
+            reverse=True,
+        )
         figures = _first_figures(ranked[0][1][0]) if ranked else []
         table = Table("machine", *(name.replace("_", " ") for name in figures), "state", "heard")
         table.caption = f"and {len(ranked) - most} calmer ones" if len(ranked) > most else None
         for machine, (row, heard) in ranked[:most]:
             cells = ["" if row[name] is None else f"{row[name]:.3g}" for name in figures]
-            cells = [machine, *cells, verdict(row), f"{time.monotonic() - heard:.0f} s ago"]
+            cells = [machine, *cells, verdict(row, ALARMS), f"{time.monotonic() - heard:.0f} s ago"]
             style = "bold red" if any(row.get(name) for name in ALARMS) else None
             table.add_row(*(Text(_printable(cell)) for cell in cells), style=style)
         return table

@@ -1,6 +1,6 @@
 """Scored rows as a table, beside the columns that say which rows they are."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import pyarrow.parquet
 
 from forewarn.core.errors import ForewarnError
 from forewarn.core.files import atomic, inert
-from forewarn.scoring.scorer import ALARMS, TEXT, Scores
+from forewarn.scoring.model import Scores
 from forewarn.sources.cells import Cells, is_text
 from forewarn.sources.files import PARQUET
 from forewarn.sources.schema import FILE, Schema
@@ -28,22 +28,25 @@ def key_columns(cells: Cells, schema: Schema, taken: Iterable[str]) -> dict[str,
     }
 
 
-def score_columns(scores: Scores) -> dict[str, pa.Array]:
+def score_columns(scores: Scores, alarms: Container[str]) -> dict[str, pa.Array]:
+    """`alarms` names the columns that hold only 0 and 1."""
     columns = {}
     for name, values in scores.items():
-        column = pa.array(values, pa.string() if name in TEXT else None, from_pandas=True)
-        columns[name] = column.cast(pa.int8()) if name in ALARMS else column
+        column = pa.array(values, pa.string() if values.dtype == object else None, from_pandas=True)
+        columns[name] = column.cast(pa.int8()) if name in alarms else column
     return columns
 
 
-def records(keys: dict[str, pa.Array], scores: Scores) -> Iterator[dict[str, Any]]:
+def records(
+    keys: dict[str, pa.Array], scores: Scores, alarms: Container[str]
+) -> Iterator[dict[str, Any]]:
     """Plain values for each row, with None where there is nothing to say."""
     columns = {name: column.to_pylist() for name, column in keys.items()}
     for name, values in scores.items():
-        kind = int if name in ALARMS else float
+        kind = int if name in alarms else float
         listed = values.tolist()
         columns[name] = (
-            listed if name in TEXT else [None if np.isnan(v) else kind(v) for v in listed]
+            listed if values.dtype == object else [None if np.isnan(v) else kind(v) for v in listed]
         )
     return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 

@@ -17,7 +17,7 @@ from forewarn.dataset.failure_log import (
     usual_downtime,
     with_hours,
 )
-from forewarn.features.lives import Repairs
+from forewarn.dataset.lives import Repairs
 from forewarn.sources.cells import Cells, Words
 from forewarn.sources.names import listed
 from forewarn.sources.schema import THE_MACHINE, Schema

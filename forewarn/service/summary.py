@@ -1,6 +1,7 @@
 """What `score` says at the end: drift, what it achieved, and the machines to look at first."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from forewarn.alarms.events import Counts
+from forewarn.alarms.events import Counts, Timeline
 from forewarn.bundle.bundle import Bundle
 from forewarn.core import limits
 from forewarn.core.arrays import Array
@@ -17,8 +18,10 @@ from forewarn.core.errors import ForewarnError
 from forewarn.dataset.dataset import ACTIVE, LABEL, LEFT, RUNNING, TIME, UNIT, Dataset
 from forewarn.dataset.labels import add_outcomes
 from forewarn.dataset.order import in_order, stacked
-from forewarn.scoring.scorer import ALARMS, Scores
+from forewarn.scoring.model import Scores
+from forewarn.scoring.scorer import Scorer
 from forewarn.service.output import records
+from forewarn.service.status import Row, machine_status
 from forewarn.sources.cells import Cells
 from forewarn.sources.flags import flags
 from forewarn.sources.names import listed
@@ -26,27 +29,21 @@ from forewarn.sources.numbers import numbers
 from forewarn.sources.schema import Readings
 
 _SHOWN = 10
+_CALM = ("ok", "stopped")
 
 
-def urgency(row: dict[str, Any]) -> tuple[float, ...]:
-    """Alarms first, then what could not be judged for want of readings."""
-    alarms, figures = (
-        [row.get(name) or 0 for name in names]
-        for names in (("warning", "alarm", "health_alarm"), ("risk", "health"))
-    )
-    blind = all(row.get(name) is None for name in ALARMS) and "not running" not in (
-        row["flags"] or ""
-    )
-    return (*alarms, blind, *figures)
-
-
-def verdict(row: dict[str, Any]) -> str:
-    """A scored row in a line."""
+def verdict(row: Row, alarms: Mapping[str, str], silent: bool = False) -> str:
+    """A scored row in a line. `alarms` gives each alarm column's reason column."""
     said = [
-        f"{name.replace('_', ' ')}: {row[why]}" for name, why in ALARMS.items() if row.get(name)
+        f"{name.replace('_', ' ')}: {row[why]}" for name, why in alarms.items() if row.get(name)
     ]
-    judged = any(row.get(name) is not None for name in ALARMS)
-    return "; ".join(said) or ("no alarm" if judged else f"not judged ({row['flags']})")
+    status = machine_status(row, alarms, silent)
+    if said:
+        return "; ".join(said) + (f" ({row['flags']})" if row["flags"] else "")
+    if status.name in ("stuck", "silent"):
+        judged = any(row.get(name) is not None for name in alarms)
+        return f"{status.name}{'' if judged else ', not judged'}: {status.reason}"
+    return "no alarm" if status.name == "ok" else f"not judged ({row['flags']})"
 
 
 @dataclass
@@ -57,8 +54,11 @@ class Summary:
     counts: Counter[str] = field(default_factory=Counter)
     flags: Counter[str] = field(default_factory=Counter)
     alarmed: Counter[str] = field(default_factory=Counter)  # readings, by machine
+    stuck: Counter[str] = field(default_factory=Counter)  # likewise
+    remarks: list[str] = field(default_factory=list)
+    silent: set[str] = field(default_factory=set)
     tally: Any = 0
-    latest: dict[str, tuple[float, dict[str, Any]]] = field(default_factory=dict)
+    latest: dict[str, tuple[tuple[bool, float], dict[str, Any]]] = field(default_factory=dict)
     outcomes: list[pd.DataFrame] = field(default_factory=list)  # events need whole histories
 
     def __iadd__(self, other: "Summary") -> "Summary":
@@ -66,22 +66,36 @@ class Summary:
         self.counts += other.counts
         self.flags += other.flags
         self.alarmed += other.alarmed
+        self.stuck += other.stuck
+        self.remarks += other.remarks
+        self.silent |= other.silent
         self.tally = self.tally + other.tally
         self.outcomes = self.outcomes + other.outcomes if self.rows <= limits.ROWS // 4 else []
-        for name, (time, row) in other.latest.items():
-            if name not in self.latest or not time < self.latest[name][0]:
-                self.latest[name] = time, row
+        for name, (recency, row) in other.latest.items():
+            if name not in self.latest or recency >= self.latest[name][0]:
+                self.latest[name] = recency, row
         return self
 
     def lines(self, bundle: Bundle, log: Path | None) -> list[str]:
+        scorer = bundle.scorer()
         raised = [
-            f"{name} on {self.counts[name]:,}" for name in ALARMS if f"has {name}" in self.counts
+            f"{name} on {self.counts[name]:,}"
+            for name in scorer.alarms
+            if f"has {name}" in self.counts
         ]
         lines = [f"Scored {self.rows:,} rows: {', '.join(raised) or 'none could be judged'}."]
         if self.flags:
             lines.append(
                 f"Flagged: {', '.join(f'{n:,} {name}' for name, n in self.flags.most_common())}."
             )
+        if ahead := self.flags["dated ahead"]:
+            lines.append(
+                f"{ahead:,} reading(s) are dated ahead of those around them, so their time seems "
+                "wrong. The others are judged without them."
+            )
+        lines += self.remarks[:_SHOWN]
+        if self.stuck:
+            lines.append(f"A sensor was stuck on {listed(self.stuck)}.")
         try:
             counts = self._achieved(bundle, log)
         except ForewarnError as error:  # the scores stand without it
@@ -94,21 +108,35 @@ class Summary:
                 f"{counts.false_alarms} false alarms). "
                 "Any rows that it was trained on flatter these."
             )
-        drifted = bundle.usual.drifted(self.tally, bundle.schema.sensors)
+        drifted = bundle.drift_reference.drifted(self.tally, bundle.schema.sensors)
         lines += [f"Drift in {name}: {how}." for name, how in drifted.items()]
         absent = zip(bundle.schema.sensors, self.counts["running"] - self.tally[0], strict=True)
         if missing := [f"{name} ({count:,.0f})" for name, count in absent if count]:
             lines.append(f"Missing readings: {listed(missing)}.")
-        ranked = sorted(self.latest.items(), key=lambda item: urgency(item[1][1]), reverse=True)
-        if ranked:
-            lines.append(f"Look first at{', by their latest reading' * bundle.schema.series}:")
-        for name, (_, row) in ranked[:_SHOWN]:
+        return [*lines, *self._to_look_at(scorer, bundle.schema.series)]
+
+    def _to_look_at(self, scorer: Scorer, series: bool) -> list[str]:
+        alarms = {name: alarm.reason for name, alarm in scorer.alarms.items()}
+        statuses = {
+            name: machine_status(row, alarms, name in self.silent)
+            for name, (_, row) in self.latest.items()
+        }
+        ranked = sorted(statuses, key=lambda name: statuses[name].urgency, reverse=True)
+        pressing = [name for name in ranked if statuses[name].name not in _CALM]
+        lines = ["Look first at, by their latest reading:" if series else "Look first at:"]
+        for name in pressing[:_SHOWN]:
+            row = self.latest[name][1]
             figures = [
-                f"{key} {row[key]:.2f}" for key in ("risk", "health") if row.get(key) is not None
+                f"{key} {row[key]:.3g}" for key in scorer.main_figures if row[key] is not None
             ]
-            earlier = self.alarmed[name] * (not any(row.get(alarm) for alarm in ALARMS))
-            past = f"; an alarm was on at {earlier:,} earlier readings" * bool(earlier)
-            lines.append(f"  {'  '.join([name, *row['when'], *figures, verdict(row)])}{past}")
+            said = verdict(row, alarms, name in self.silent)
+            lines.append(f"  {'  '.join([name, *row['when'], *figures, said])}")
+        if series and len(pressing) > _SHOWN:
+            lines.append(f"  and {len(pressing) - _SHOWN:,} more")
+        if not pressing:
+            lines = ["No machine has an alarm at its latest reading."] if series else []
+        if earlier := [name for name in ranked if self.alarmed[name] and name not in pressing]:
+            lines.append(f"An alarm was on earlier, and is off now, on {listed(earlier)}.")
         return lines
 
     def _achieved(self, bundle: Bundle, log: Path | None) -> Counts:
@@ -120,41 +148,62 @@ class Summary:
         label = label.model_copy(update={"log": label.log and str(log)})
         add_outcomes(table, dataset, label, bundle.log, Path(), Counter(), [])
         known = table[table[LABEL].notna()]
-        return dataset.timeline(known, bundle.policy).outcomes(known["on"].to_numpy()).counts
+        policy = next(iter(bundle.scorer().alarms.values())).policy
+        return (
+            Timeline.from_rows(known, dataset.horizon, policy)
+            .outcomes(known["on"].to_numpy())
+            .counts
+        )
 
 
 def summarise(
     bundle: Bundle,
+    scorer: Scorer,
     cells: Cells,
     readings: Readings,
     keys: dict[str, pa.Array],
     scores: Scores,
     has_log: bool,
 ) -> Summary:
-    alarms = [name for name in ALARMS if name in scores]
+    """Of one piece of the input."""
+    alarms = list(scorer.alarms)
     judged = np.any([~np.isnan(scores[name]) for name in alarms], axis=0)
     running = readings.running == 1
-    summary = Summary(len(readings), tally=bundle.usual.tally(readings.values[running]))
+    summary = Summary(
+        len(readings),
+        remarks=scorer.remarks(),
+        tally=bundle.drift_reference.tally(readings.values[running]),
+    )
     for name in alarms:
         summary.counts.update(
             {name: int(np.nansum(scores[name])), f"has {name}": int(judged.any())}
         )
-    for words, count in pd.Series(scores["flags"], dtype=object).value_counts().items():
+    kind, kinds = pd.factorize(scores["flags"])
+    for words, count in zip(kinds, np.bincount(kind[kind >= 0]).tolist(), strict=True):
         summary.flags.update(dict.fromkeys(words.split("; "), count))
-    rows, names = _notable(bundle, readings, keys, scores, judged)
+
+    def flagged(word: str) -> Array:
+        return np.array([*(word in words for words in kinds), False])[kind]
+
+    summary.stuck += _by_machine(readings, flagged("stuck"))
+    blind = flagged("missing reading") & (readings.running != 0)
+    telling = (judged | blind | flagged("stuck") | flagged("silent")) & ~flagged("dated ahead")
+    rows, names = _notable(bundle, readings, keys, scores[scorer.figures[0]], telling)
     times = [keys[name] for name in keys if name == bundle.schema.time]
     notable = (
         record | {"when": [str(own[row]) for own in times if bundle.schema.series]}
         for row, record in zip(
-            rows, records({}, {name: own[rows] for name, own in scores.items()}), strict=True
+            rows,
+            records({}, {name: own[rows] for name, own in scores.items()}, alarms),
+            strict=True,
         )
     )
     summary.counts["running"] = int(running.sum())
     any_on = np.any([scores[name] == 1 for name in alarms], axis=0) & bundle.schema.series
-    summary.alarmed.update(
-        pd.Series(readings.unit.take(any_on).categorical()).value_counts().to_dict()
-    )
-    summary.latest = dict(zip(names, zip(readings.time[rows], notable, strict=True), strict=True))
+    summary.alarmed += _by_machine(readings, any_on)
+    # A later piece replaces a machine's row only with one that tells at least as much.
+    recency = zip(telling[rows].tolist(), np.nan_to_num(readings.time[rows]).tolist(), strict=True)
+    summary.latest = dict(zip(names, zip(recency, notable, strict=True), strict=True))
     on = scores[alarms[0]] == 1
     if (label := bundle.schema.labels(cells)) is not None:
         failed, healthy = (label == 1) & running, label == 0
@@ -166,18 +215,21 @@ def summarise(
     return summary
 
 
+def _by_machine(readings: Readings, marked: Array) -> Counter[str]:
+    return Counter(pd.Series(readings.unit.take(marked).categorical()).value_counts().to_dict())
+
+
 def _notable(
-    bundle: Bundle, readings: Readings, keys: dict[str, pa.Array], scores: Scores, judged: Array
+    bundle: Bundle, readings: Readings, keys: dict[str, pa.Array], severity: Array, telling: Array
 ) -> tuple[Array, list[str]]:
     """Each machine's latest row in service or, among snapshots, the most alarming rows."""
     if bundle.schema.series:
         rows = np.flatnonzero(readings.unit.codes >= 0)
-        blind = np.isnan(readings.values).any(axis=1) & (readings.running != 0)
-        telling = judged | (blind & ~np.isnan(readings.time))
+        telling = telling & (np.isfinite(readings.time) | (bundle.schema.time is None))
         rows = rows[np.lexsort((readings.time[rows], telling[rows], readings.unit.codes[rows]))]
         rows = rows[np.diff(readings.unit.codes[rows], append=-1) != 0]
         return rows, [readings.unit.names[code] for code in readings.unit.codes[rows]]
-    rows = np.argsort(-scores.get("risk", scores.get("health")), kind="stable")[:_SHOWN]  # type: ignore[operator]
+    rows = np.argsort(-severity, kind="stable")[:_SHOWN]
     return rows, [", ".join(f"{name} {own[row]}" for name, own in keys.items()) for row in rows]
 
 

@@ -9,10 +9,9 @@ import numpy as np
 
 from forewarn.bundle.bundle import Bundle
 from forewarn.core.errors import ForewarnError
+from forewarn.dataset.lives import Repairs
+from forewarn.features.branches import Track
 from forewarn.features.drift import RecentDrift
-from forewarn.features.lives import Repairs
-from forewarn.features.tracker import Track
-from forewarn.scoring.scorer import Scorer
 from forewarn.service.output import key_columns, records
 from forewarn.sources.cells import Cells
 from forewarn.sources.live.lines import Columns, LineReader
@@ -52,9 +51,9 @@ class Watcher:
     ) -> None:
         self.schema, self.state, self.run, self.say = bundle.schema, state, run, say
         self._opening = not state.lines  # no reading has come from this file or stream yet
-        self.scorer = Scorer(bundle, new, state.repairs)
+        self.scorer = bundle.scorer(new, state.repairs)
         self.scorer.tracker.tracks = state.tracks
-        self.drift = RecentDrift(bundle.usual, self.schema.sensors)
+        self.drift = RecentDrift(bundle.drift_reference, self.schema.sensors)
         self.reader = LineReader(
             self.schema, source, lambda text: self.say(text), state.columns, state.lines
         )
@@ -112,13 +111,15 @@ class Watcher:
         readings = self.schema.parse(cells)
         scores, before = self.scorer.score(readings), self.drift.found
         self.drift.add(readings.values[readings.running == 1])
+        for remark in self.scorer.remarks():
+            self.say(remark)
         for name, how in self.drift.found.items():
             if name not in before:
                 self.say(f"Drift in {name}: {how}.")
         machines = np.array([*readings.unit.names, ""], object)[readings.unit.codes]
         numbered = replace(cells, before=self.state.readings)
         self.state.readings += len(cells)
-        rows = records(key_columns(numbered, self.schema, scores), scores)
+        rows = records(key_columns(numbered, self.schema, scores), scores, self.scorer.alarms)
         return [
             (name, row | {"drift": list(self.drift.found)})
             for name, row in zip(machines, rows, strict=True)

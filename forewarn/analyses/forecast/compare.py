@@ -8,14 +8,16 @@ from typing import Self
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
+from forewarn.analyses.forecast import params
 from forewarn.analyses.forecast.fitting import NAMES, UNTUNED, fit
 from forewarn.analyses.forecast.forecaster import Familiar, knots
 from forewarn.analyses.forecast.record import Record
-from forewarn.core import parallel, params
+from forewarn.core import parallel
 from forewarn.core.arrays import Array, medians, ratio
 from forewarn.core.errors import UnsupportedError
 from forewarn.dataset.split import Folds
 from forewarn.features.windows import window_mean, window_trend
+from forewarn.models.comparison import simplest_of_the_best
 
 _LEAST_WINDOWS = 50
 _MOST_INPUTS = 5
@@ -162,10 +164,4 @@ def compare(windows: Windows, settings: params.Forecast) -> list[Trial]:
 
 
 def cheapest_of_the_best(trials: list[Trial]) -> Trial:
-    best = min(trials, key=lambda trial: trial.rmse)
-
-    def is_equal(trial: Trial) -> bool:
-        worse = trial.by_fold - best.by_fold
-        return bool(worse.mean() <= max(worse.std() / np.sqrt(len(worse)), _EQUAL * best.rmse))
-
-    return next(filter(is_equal, trials))
+    return trials[simplest_of_the_best([trial.by_fold for trial in trials], _EQUAL)]

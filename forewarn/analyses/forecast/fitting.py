@@ -8,8 +8,8 @@ from sklearn.ensemble import AdaBoostRegressor, ExtraTreesRegressor, RandomFores
 from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
+from forewarn.analyses.forecast import params
 from forewarn.analyses.forecast.predictors import Linear, Predictor, Summed, Voted, weighted_median
-from forewarn.core import params
 from forewarn.core.arrays import Array, mean_and_scale
 from forewarn.models.tree_conversion import Term, of_booster, of_terms
 

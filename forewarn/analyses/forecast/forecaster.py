@@ -1,15 +1,18 @@
 """The forecaster and its warning, as they are deployed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 
+from forewarn.alarms.policy import Policy
 from forewarn.analyses.forecast.predictors import Predictor
 from forewarn.analyses.forecast.states import States, describe
 from forewarn.analyses.forecast.windows import Grid, Recent, line_through
 from forewarn.core.arrays import Array, ratio
+from forewarn.features.batch import Batch
+from forewarn.scoring.model import Alarm, Assessment
 
 CAUSES = [
     "is past its limit",
@@ -91,6 +94,36 @@ class Forecaster:
     interval: Array = field(default_factory=lambda: np.zeros((2, 1)))  # errors per unrest, by step
     states: States = field(default_factory=States)
     notice: float = 0  # steps: a trend that meets the limit sooner warns
+    policy: Policy = field(default_factory=Policy)
+
+    @property
+    def columns(self) -> list[str]:
+        return ["forecast", "forecast_low", "forecast_high", "time_to_limit"]
+
+    @property
+    def alarm(self) -> Alarm:
+        return Alarm("warning", "warning_reason", self.policy)
+
+    def assess(self, batch: Batch, earlier: Mapping[str, Array]) -> Assessment:
+        timed = np.column_stack([batch.time, self.signal.turned(batch.values)])
+        recent = batch.window("forecast", timed, self.grid.reach)
+        # One time axis, on which a gap stands before each machine and wherever nothing was read.
+        steps = np.diff(recent.values[:, 0], prepend=np.nan)
+        steps[recent.starts] = np.nan
+        times = np.nan_to_num(steps, nan=2 * self.grid.max_gap).cumsum()
+        new = np.arange(len(times))[recent.new]
+        figures, cause = np.full((5, len(batch)), np.nan), np.zeros(len(batch), int)
+        for outlook in self.outlooks(times, recent.values[:, 1:], new):
+            at, causes = np.searchsorted(new, outlook.rows), self.causes(outlook)
+            ends = [path[:, -1] for path in self.band(outlook)]
+            figures[:, at] = *ends, self.time_to_limit(outlook), causes.any(axis=1) - 0.5
+            cause[at] = np.where(causes.any(axis=1), causes.argmax(axis=1), -1)
+        texts = [f"{self.signal.name} {text}" for text in [*CAUSES, "was just warned of"]]
+        return Assessment(
+            dict(zip(self.columns, figures, strict=False)),
+            figures[-1],
+            lambda on: [np.array(texts, object)[cause[on]]],
+        )
 
     def outlooks(self, times: Array, values: Array, rows: Array) -> Iterator[Outlook]:
         """For `rows` of turned values, in passes of bounded memory."""

@@ -9,13 +9,14 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from forewarn.alarms.events import EARLY_HORIZONS, Counts
+from forewarn.analyses.forecast import params
 from forewarn.analyses.forecast.compare import Trial, Windows
 from forewarn.analyses.forecast.fitting import NAMES, fit
 from forewarn.analyses.forecast.forecaster import Familiar, Forecaster
 from forewarn.analyses.forecast.predictors import Predictor
 from forewarn.analyses.forecast.record import Record
 from forewarn.analyses.forecast.states import States, describe
-from forewarn.core import parallel, params
+from forewarn.core import parallel
 from forewarn.core.arrays import Array, at_random, elbow, mean_and_scale
 from forewarn.core.errors import ForewarnError
 
@@ -125,6 +126,7 @@ def learn(record: Record, windows: Windows, trial: Trial, settings: params.Forec
             interval=_interval(by_fold, record, windows),
             states=replace(states, dangerous=dangerous),
             notice=notice,
+            policy=record.policy,
         ),
         curve,
         pd.DataFrame(

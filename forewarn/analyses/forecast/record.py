@@ -9,13 +9,15 @@ import pandas as pd
 
 from forewarn.alarms.events import Timeline
 from forewarn.alarms.policy import Policy
+from forewarn.analyses.forecast import params
 from forewarn.analyses.forecast.forecaster import Signal
 from forewarn.analyses.forecast.windows import Grid
-from forewarn.core import limits, params
+from forewarn.core import limits
 from forewarn.core.arrays import Array, runs, varying
 from forewarn.core.errors import ForewarnError, UnsupportedError
+from forewarn.core.params import Alarm
 from forewarn.dataset.dataset import ACTIVE, LIFE, TIME, UNIT, Dataset
-from forewarn.dataset.split import VALIDATE, Folds, Split
+from forewarn.dataset.split import VALIDATE, Folds, Sides
 from forewarn.sources.names import require
 
 _HORIZON_WINDOWS = 2  # a warning within this many windows before the limit has caught it
@@ -37,13 +39,13 @@ class Record:
     folds: Folds
 
     @classmethod
-    def of(
+    def from_table(
         cls,
         table: pd.DataFrame,
         dataset: Dataset,
-        split: Split,
+        split: Sides,
         settings: params.Forecast,
-        alarm: params.Alarm,
+        alarm: Alarm,
     ) -> Self:
         schema, active = dataset.schema, table[ACTIVE].to_numpy()
         if not schema.series:
@@ -56,7 +58,7 @@ class Record:
         return cls(
             signal,
             grid,
-            Policy.of(alarm, schema, dataset.horizon),
+            Policy.from_params(alarm, schema, _HORIZON_WINDOWS * grid.window * grid.step),
             rows,
             np.concatenate([[0], steps.cumsum()]),
             life,

@@ -8,7 +8,7 @@ import pandas as pd
 from forewarn.analyses.forecast.learn import COVERAGE
 from forewarn.analyses.forecast.results import ForecastStudy
 from forewarn.core.clock import Clock
-from forewarn.report.page import Card, Section, plural
+from forewarn.presentation.section import Card, Section, plural
 from forewarn.sources.names import listed
 
 
@@ -20,7 +20,7 @@ def forecast_section(study: ForecastStudy, clock: Clock, plots: Path) -> Section
         if study.per == "hour"
         else f"{1_000 * study.watched:,.0f} readings"
     )
-    section = Section("Early warning")
+    section = Section("Early warning", leads=True)
     if upsets:
         section.conclusion = (
             f"In {watched} that it had not seen, {study.signal} passed {study.limit:g} on "

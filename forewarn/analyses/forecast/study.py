@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from forewarn.alarms.events import Outcomes
+from forewarn.analyses.base import Fit
+from forewarn.analyses.forecast import params
 from forewarn.analyses.forecast.compare import (
     Trial,
     Windows,
@@ -14,28 +16,23 @@ from forewarn.analyses.forecast.compare import (
     with_helpful_inputs,
 )
 from forewarn.analyses.forecast.fitting import NAMES, UNTUNED
-from forewarn.analyses.forecast.forecaster import Forecaster
 from forewarn.analyses.forecast.learn import Learned, learn
 from forewarn.analyses.forecast.record import Record
 from forewarn.analyses.forecast.results import ForecastStudy
-from forewarn.core import params
+from forewarn.analyses.prepared import PreparedData
 from forewarn.core.arrays import Array, ratio
+from forewarn.core.params import Alarm
 from forewarn.dataset.dataset import TIME, UNIT, Dataset
-from forewarn.dataset.split import Split
 from forewarn.features.windows import window_mean
 
 _MOST_REPLAYS = 24
 _LEVEL_CUTS = 1_200
 
 
-def study_forecast(
-    table: pd.DataFrame,
-    dataset: Dataset,
-    split: Split,
-    settings: params.Forecast,
-    alarm: params.Alarm,
-) -> tuple[Forecaster, ForecastStudy]:
-    record = Record.of(table, dataset, split, settings, alarm)
+def fit_forecaster(data: PreparedData, settings: params.Forecast, alarm: Alarm) -> Fit:
+    """The notes are what `study_forecast` takes."""
+    table = data.sample()
+    record = Record.from_table(table, data.dataset, data.split.sides(table), settings, alarm)
     record.require_calm_rows()
     if settings.inputs is None:
         record = with_helpful_inputs(record, settings.max_windows)
@@ -43,6 +40,14 @@ def study_forecast(
     record = replace(record, folds=record.folds.only(windows.usable_folds))
     trials = compare(windows, settings)
     learned = learn(record, windows, cheapest_of_the_best(trials), settings)
+    return Fit(learned.forecaster, (record, windows, trials, learned))
+
+
+def study_forecast(
+    data: PreparedData, record: Record, windows: Windows, trials: list[Trial], learned: Learned
+) -> ForecastStudy:
+    """Replays the held-out runs."""
+    dataset = data.dataset
     forecaster, grid = learned.forecaster, record.grid
     replay = _Replay(record, learned)
     dated = dataset.schema.clock.kind == "dates"
@@ -58,7 +63,7 @@ def study_forecast(
     )
     ours, steps = alarms.iloc[0], np.arange(1, grid.ahead + 1) * grid.step
     metrics = {name.replace(" ", "_"): ours[name] for name in ours.index[1:5]} | replay.errors()
-    return forecaster, ForecastStudy(
+    return ForecastStudy(
         metrics=metrics,
         signal=record.signal.name,
         limit=record.signal.sign * record.signal.limit,

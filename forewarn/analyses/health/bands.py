@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from forewarn.core import params
+from forewarn.analyses.health import params
 from forewarn.core.arrays import Array
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.dataset import ACTIVE, EVENT, LABEL, LEFT, LIFE, Dataset

@@ -7,18 +7,23 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from forewarn.alarms.policy import Policy
+from forewarn.analyses.health import params
+from forewarn.analyses.health.bands import Bands
 from forewarn.analyses.health.monitor import RATES, Gauge, HealthMonitor, View
 from forewarn.analyses.health.normal import Method, Mixture, Normal
-from forewarn.core import parallel, params
+from forewarn.analyses.prepared import PreparedData
+from forewarn.core import parallel
 from forewarn.core.arrays import Array, at_random, mean_and_scale, runs, varying
 from forewarn.core.errors import UnsupportedError
-from forewarn.dataset.split import LEAST_MACHINES
+from forewarn.core.params import Alarm
+from forewarn.dataset.dataset import LIFE, UNIT
+from forewarn.dataset.split import LEAST_MACHINES, Sides
 from forewarn.features.lives import LEAST_LIVES
-from forewarn.features.tracker import Stretch
 from forewarn.features.windows import window_mean
 from forewarn.sources.names import require
 from forewarn.sources.schema import Schema
@@ -139,19 +144,53 @@ def fit_gauge(
 
 @dataclass(frozen=True)
 class Learner:
-    schema: Schema
-    stretches: list[Stretch]
-    train: Array
-    healthy: Array
+    data: PreparedData
     settings: params.Health
-    policy: Policy
-    shuffled: bool  # the test rows are drawn at random, not by machine or time
+    alarm: Alarm
+
+    @property
+    def schema(self) -> Schema:
+        return self.data.dataset.schema
+
+    @cached_property
+    def policy(self) -> Policy:
+        return Policy.from_params(self.alarm, self.schema, self.data.dataset.horizon)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        return self.data.sample()
+
+    @cached_property
+    def sides(self) -> Sides:
+        return self.data.split.sides(self.table)
+
+    @cached_property
+    def bands(self) -> Bands:
+        return Bands.of(self.table, self.data.dataset, self.sides.train, self.settings)
+
+    @cached_property
+    def _places(self) -> tuple[Array, Array]:
+        """Each row's position in its run, or -1, and whether it is in its baseline."""
+        position, in_baseline = np.full(len(self.table), -1), np.zeros(len(self.table), bool)
+        for batch in self.data.batches(self.table):
+            position[batch.rows], in_baseline[batch.rows] = batch.position, batch.in_baseline
+        return position, in_baseline
+
+    def inputs(self, view: View) -> Array:
+        inputs = np.full((len(self.table), len(view.columns)), np.nan)
+        for batch in self.data.batches(self.table):
+            inputs[batch.rows] = view.transform(batch)
+        return inputs
+
+    def warmed_up(self, view: View) -> Array:
+        position, in_baseline = self._places
+        return (position >= view.reach) & ~(in_baseline & view.relative)
 
     @cached_property
     def _view(self) -> View:
         sensors, settings = self.schema.sensors, self.settings
         names = [require(name, sensors, "health.sensors") for name in settings.sensors or sensors]
-        values = np.vstack([own.values[self.train[own.rows]] for own in self.stretches])
+        values = self.table.loc[self.sides.train, sensors].to_numpy(float)
         moving = varying(values)
         columns = [at for at, name in enumerate(sensors) if name in names and moving[at]]
         if not columns:
@@ -164,38 +203,25 @@ class Learner:
         return View(columns, drifting, smoothing)
 
     def reference(self, view: View) -> Reference:
-        healthy, everything, lives, machines = [], [], [], []
-        codes: dict[str, int] = {}
-        for life, stretch in enumerate(self.stretches):
-            if not self.train[stretch.rows].any():
-                continue
-            inputs = view.of(stretch)
-            usable = self.train[stretch.rows] & ~stretch.lacks_past(view.reach)
-            usable &= ~(stretch.in_baseline & view.relative)
-            healthy.append(inputs[usable & self.healthy[stretch.rows]])
-            if self.settings.scale_on == "all":
-                everything.append(inputs[usable])
-            lives.append(life)
-            machines.append(codes.setdefault(stretch.machine, len(codes)))
-        sizes = [len(own) for own in healthy]
-        if sum(sizes) < _LEAST_ROWS:
+        inputs, usable = self.inputs(view), self.sides.train & self.warmed_up(view)
+        healthy = usable & self.bands.healthy
+        if healthy.sum() < _LEAST_ROWS:
             raise UnsupportedError(
-                f"only {sum(sizes)} training rows are healthy; the monitor needs {_LEAST_ROWS}."
+                f"only {healthy.sum()} training rows are healthy; the monitor needs {_LEAST_ROWS}."
             )
-        reference = Reference.of(
-            np.vstack(healthy), np.repeat(lives, sizes), np.repeat(machines, sizes), self.shuffled
-        )
-        scaled_on = at_random(np.vstack(everything), FITTED_ROWS) if everything else None
-        return replace(reference, everything=scaled_on)
+        life, machine = self.table[LIFE].to_numpy(), self.table[UNIT].cat.codes.to_numpy()
+        shuffled = self.data.split.kind == "row"
+        reference = Reference.of(inputs[healthy], life[healthy], machine[healthy], shuffled)
+        if self.settings.scale_on == "all":
+            return replace(reference, everything=at_random(inputs[usable], FITTED_ROWS))
+        return reference
 
     def _fleet_gauge(self, view: View) -> Gauge:
         return fit_gauge(view, self.reference(view), self.settings, self.policy, both=True)
 
     def _relative_gauge(self) -> Gauge | None:
         """Without times nothing tells a machine's start from a slice of its later life."""
-        lives = sum(
-            (self.train & self.healthy)[own.rows[~own.in_baseline]].any() for own in self.stretches
-        )
+        lives = self.table[LIFE][self.sides.train & self.bands.healthy & ~self._places[1]].nunique()
         if not (self.settings.own_baseline and self.schema.time and lives >= LEAST_LIVES):
             return None
         try:
@@ -207,21 +233,25 @@ class Learner:
         """Each from its machine's first baseline alone, with no label."""
         if not self.schema.series:
             raise UnsupportedError("health.scope is machine, but the rows are snapshots.")
-        names = np.array([stretch.machine for stretch in self.stretches])
-        firsts = [self.stretches[run.start] for run in runs(names)]
+        machine, life = self.table[UNIT].cat.codes.to_numpy(), self.table[LIFE].to_numpy()
+        early = np.flatnonzero(self._places[1])
+        by_machine = (early[run] for run in runs(machine[early]))
+        firsts = [rows[life[rows] == life[rows[0]]] for rows in by_machine]
         view = self._view
         if self.settings.drifting is None:
-            view = replace(view, drifting=_drifting(firsts, view.columns))
-        firsts = [own for own in firsts if own.in_baseline.sum() >= view.reach + _LEAST_ROWS]
+            values = self.table[self.schema.sensors].to_numpy(float)[:, view.columns]
+            view = replace(view, drifting=_drifting([values[rows] for rows in firsts]))
+        firsts = [rows for rows in firsts if len(rows) >= view.reach + _LEAST_ROWS]
         if not firsts:
             raise UnsupportedError(
                 f"a model for each machine needs a history.baseline of {view.reach + _LEAST_ROWS} "
                 "readings or more."
             )
-        baselines = [view.of(own)[own.in_baseline][view.reach :] for own in firsts]
+        inputs = self.inputs(view)
+        baselines = [inputs[rows[view.reach :]] for rows in firsts]
         shared = view, self.settings, self.policy
         gauges = parallel.each(_own_gauge, baselines, shared, "machines")
-        return {own.machine: gauge for own, gauge in zip(firsts, gauges, strict=True)}
+        return dict(zip(self.table[UNIT].iloc[[rows[0] for rows in firsts]], gauges, strict=True))
 
     def monitor(self) -> HealthMonitor:
         return HealthMonitor(
@@ -230,6 +260,7 @@ class Learner:
             self._fleet_gauge(self._view),
             self._relative_gauge(),
             self._own_gauges() if self.settings.scope == "machine" else {},
+            self.policy,
         )
 
 
@@ -240,11 +271,10 @@ def _own_gauge(shared: tuple[View, params.Health, Policy], inputs: Array) -> Gau
     return replace(fit_gauge(view, reference, settings, policy, both=False), needs_baseline=True)
 
 
-def _drifting(stretches: list[Stretch], columns: list[int]) -> list[int]:
+def _drifting(baselines: list[Array]) -> list[int]:
     """Sensors whose baselines wander: most of their variance survives heavy smoothing."""
     shares = []
-    for stretch in stretches:
-        values = stretch.values[stretch.in_baseline][:, columns]
+    for values in baselines:
         width = max(len(values) // 8, 1)
         slow = mean_and_scale(window_mean(values, width)[width - 1 :])[1]
         shares.append(np.where(varying(values), (slow / mean_and_scale(values)[1]) ** 2, 0))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from forewarn.alarms.policy import Policy
+from forewarn.analyses.health import params
 from forewarn.analyses.health.learn import (
     Reference,
     Scoring,
@@ -13,7 +14,6 @@ from forewarn.analyses.health.learn import (
 )
 from forewarn.analyses.health.monitor import RATES
 from forewarn.analyses.health.results import Picture
-from forewarn.core import params
 from forewarn.core.arrays import Array
 
 _GRID = 160

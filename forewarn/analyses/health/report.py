@@ -6,7 +6,7 @@ from pathlib import Path
 from forewarn.analyses.health.learn import FITTED_ROWS
 from forewarn.analyses.health.results import HealthStudy
 from forewarn.dataset.dataset import Dataset
-from forewarn.report.page import Card, Section, plural
+from forewarn.presentation.section import Card, Section, plural
 
 
 def health_section(study: HealthStudy, dataset: Dataset, plots: Path) -> Section:

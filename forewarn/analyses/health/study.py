@@ -6,20 +6,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from forewarn.alarms.events import f_score
+from forewarn.alarms.events import Timeline, f_score
 from forewarn.alarms.planning import Planning, plan
-from forewarn.alarms.policy import Policy
 from forewarn.analyses.health.bands import Bands
 from forewarn.analyses.health.learn import Learner, mixture_criteria
 from forewarn.analyses.health.monitor import RATES, Gauge, HealthMonitor
 from forewarn.analyses.health.normal import Method
 from forewarn.analyses.health.picture import picture
 from forewarn.analyses.health.results import HealthStudy
-from forewarn.core import params
 from forewarn.core.arrays import Array, at_random, evenly, ratio, runs
-from forewarn.dataset.dataset import LABEL, LEFT, OUTCOME_COLUMNS, TIME, UNIT, Dataset
-from forewarn.dataset.split import Split
-from forewarn.features.tracker import Stretch
+from forewarn.dataset.dataset import LABEL, LEFT, LIFE, OUTCOME_COLUMNS, TIME, UNIT, Dataset
+from forewarn.dataset.split import Sides
 
 _METHODS: dict[Method, str] = {"t2": "T² with Q", "mixture": "Gaussian mixture"}
 _PLOTTED = 4_000
@@ -28,29 +25,15 @@ _CHART_POINTS = 600
 _MOST_ALARMS = 1_000
 
 
-def study_health(
-    table: pd.DataFrame,
-    dataset: Dataset,
-    split: Split,
-    settings: params.Health,
-    history: params.History,
-    alarm: params.Alarm,
-) -> tuple[HealthMonitor, HealthStudy]:
-    schema, baseline = dataset.schema, dataset.baseline_readings(history)
-    policy = Policy.of(alarm, schema, dataset.horizon)
-    stretches = dataset.stretches(table, 1, baseline)
-    bands = Bands.of(table, dataset, split.train, settings)
-    learner = Learner(
-        schema, stretches, split.train, bands.healthy, settings, policy, split.kind == "row"
-    )
-    monitor = learner.monitor()
-    trial = _Trial(table, dataset, split, bands, stretches, monitor, policy)
+def study_health(monitor: HealthMonitor, learner: Learner) -> HealthStudy:
+    settings, bands, baseline = learner.settings, learner.bands, learner.data.transforms.baseline
+    trial = _Trial(learner, learner.table, learner.data.dataset, learner.sides, bands, monitor)
     fleet = monitor.relative or monitor.absolute
     shown = next(iter(monitor.own.values()), fleet)
     reference = learner.reference(fleet.view)
     criteria = mixture_criteria(reference, settings)
     basis = bands.meaning + (", against each machine's own start" if monitor.relative else "")
-    return monitor, HealthStudy(
+    return HealthStudy(
         metrics=trial.metrics(),
         basis=f"each machine's own first {baseline} readings" if monitor.own else basis,
         judged="readings after the baseline" if monitor.own else "held-out readings",
@@ -75,13 +58,12 @@ def study_health(
 
 @dataclass(frozen=True)
 class _Trial:
+    learner: Learner
     table: pd.DataFrame
     dataset: Dataset
-    split: Split
+    split: Sides
     bands: Bands
-    stretches: list[Stretch]
     monitor: HealthMonitor
-    policy: Policy
 
     @cached_property
     def unseen(self) -> Array:
@@ -91,29 +73,25 @@ class _Trial:
     @cached_property
     def watched(self) -> Array:
         """The monitor learns from no failure, so where they are few, all of them test it."""
-        few = bool(self.dataset.labelled and self.split.no_risk_model)
+        few = bool(self.dataset.labelled and self.learner.data.split.no_risk_model)
         return self.unseen | few
 
     @cached_property
-    def _watched_stretches(self) -> list[Stretch]:
-        return [stretch for stretch in self.stretches if self.watched[stretch.rows].any()]
+    def _scores(self) -> pd.DataFrame:
+        scores = self.learner.data.scored(self.table, [self.monitor], self.watched, reasons=True)
+        return scores.reindex(self.table.index)
 
-    @cached_property
-    def _scores(self) -> tuple[Array, Array]:
-        scores = np.full((2, len(self.table)), np.nan)
-        for stretch in self._watched_stretches:
-            health, _ = self.monitor.assess(stretch)
-            scores[:, stretch.rows] = health, self.policy.sustained(health)
-        scores[:, ~self.watched] = np.nan
-        return scores[0], scores[1]
+    @property
+    def health(self) -> Array:
+        return self._scores["health"].to_numpy()
 
     @property
     def judged(self) -> Array:
-        return ~np.isnan(self._scores[0])
+        return ~np.isnan(self.health)
 
     @cached_property
     def on(self) -> Array:
-        return self._scores[1] >= 1
+        return self._scores["health_alarm"].to_numpy() == 1
 
     @cached_property
     def healthy(self) -> Array:
@@ -140,19 +118,29 @@ class _Trial:
 
     def limits(self) -> pd.DataFrame:
         """What each nominal rate achieves."""
-        on = {method: np.zeros((len(RATES), len(self.table)), bool) for method in _METHODS}
-        for stretch in self._watched_stretches:
-            gauge = self.monitor.gauge(stretch)
-            inputs, judged = gauge.inputs(stretch)
-            on = {method: marks for method, marks in on.items() if method in gauge.limits}
-            for method, marks in on.items():
-                scores = np.where(judged, gauge.normal.score(inputs, method), np.nan)
-                limits = np.array(gauge.limits[method][: len(RATES)])
-                marks[:, stretch.rows] = self.policy.sustained(scores) >= limits[:, None]
+        excess: dict[Method, Array] = {
+            method: np.full((len(RATES), len(self.table)), np.nan) for method in _METHODS
+        }
+        for batch in self.learner.data.batches(self.table, self.watched):
+            for gauge, at, inputs in self.monitor.gauges(batch):
+                at = at[gauge.judges(batch, inputs)[at]]
+                for method in list(excess) if len(at) else []:
+                    if method not in gauge.limits:
+                        del excess[method]
+                        continue
+                    limits = np.array(gauge.limits[method][: len(RATES)])[:, None]
+                    excess[method][:, batch.rows[at]] = (
+                        gauge.normal.score(inputs[at], method) - limits
+                    )
+        life, sustained = self.table[LIFE].to_numpy(), self.monitor.policy.sustained_by_life
         rows = [
-            {"method": _METHODS[method], "nominal rate": rate, **self._rates(own)}
-            for method, marks in on.items()
-            for rate, own in zip(RATES, marks, strict=True)
+            {
+                "method": _METHODS[method],
+                "nominal rate": rate,
+                **self._rates(sustained(over, life) >= 0),
+            }
+            for method, by_rate in excess.items()
+            for rate, over in zip(RATES, by_rate, strict=True)
         ]
         return pd.DataFrame(rows).dropna(axis=1).rename(columns=lambda name: name.replace("_", " "))
 
@@ -174,18 +162,11 @@ class _Trial:
 
     def alarms(self) -> pd.DataFrame:
         """Each raised alarm, and the sensors that drove it."""
-        rows: list[int] = []
-        reasons: list[str] = []
-        for stretch in self._watched_stretches:
-            raised = self.policy.raised(self.on[stretch.rows], stretch.times)[
-                : _MOST_ALARMS - len(rows)
-            ]
-            if len(raised):
-                inputs = self.monitor.gauge(stretch).view.of(stretch)[raised]
-                rows += stretch.rows[raised].tolist()
-                reasons += self.monitor.reasons(stretch, inputs).tolist()
+        raised = self._scores["raised"].notna() if "raised" in self._scores else self.on
+        rows = np.flatnonzero(raised)[:_MOST_ALARMS]
+        reasons = self._scores["health_reason"].to_numpy()[rows]
         found = {
-            "times the limit": self._scores[0][rows],
+            "times the limit": self.health[rows],
             "band": np.array([*self.bands.names, "not known"])[self.bands.of_row[rows]],
             "driven by": reasons,
         }
@@ -198,13 +179,13 @@ class _Trial:
         kept = [rows[:0]]
         for own in (machines[at] for at in evenly(len(machines), _CHARTS)):
             parts = np.array_split(own, min(len(own), _CHART_POINTS))
-            kept.append(np.array([part[self._scores[0][part].argmax()] for part in parts]))
+            kept.append(np.array([part[self.health[part].argmax()] for part in parts]))
         rows = np.concatenate(kept)
         return pd.DataFrame(
             {
                 "machine": self.table[UNIT].iloc[rows].astype(str).to_numpy(),
                 "time": self.dataset.shown_times(self.table[TIME].to_numpy()[rows]),
-                "health": self._scores[0][rows],
+                "health": self.health[rows],
                 "alarm": self.on[rows],
                 "failing": self.bands.failing[rows],
             }
@@ -219,20 +200,16 @@ class _Trial:
         for side in (self.split.train, self.split.test):
             chosen[at_random(np.flatnonzero(side & known), _PLOTTED)] = True
             chosen[at_random(np.flatnonzero(side & failure), _PLOTTED // 20)] = True
-        inputs, rows = [], []
-        for stretch in self.stretches:
-            own, judged = gauge.inputs(stretch)
-            inputs.append(own[judged & chosen[stretch.rows]])
-            rows.append(stretch.rows[judged & chosen[stretch.rows]])
-        at = np.concatenate(rows)
+        inputs = self.learner.inputs(gauge.view)
+        at = np.flatnonzero(chosen & self.learner.warmed_up(gauge.view))
         marked = failure[at] & bool(self.dataset.horizon)
         points = {"test": self.split.test[at], "band": self.bands.of_row[at], "failure": marked}
-        return np.vstack(inputs), pd.DataFrame(points)
+        return inputs[at], pd.DataFrame(points)
 
     def planning(self) -> Planning | None:
         known = self.watched & self.table[LABEL].notna().to_numpy()
         if not self.dataset.horizon or not known.any():
             return None
         rows = self.table.loc[known, OUTCOME_COLUMNS]
-        timeline = self.dataset.timeline(rows, self.policy)
+        timeline = Timeline.from_rows(rows, self.dataset.horizon, self.monitor.policy)
         return plan(rows, self.dataset, timeline, timeline.outcomes(self.on[known]))

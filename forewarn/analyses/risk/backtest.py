@@ -7,15 +7,16 @@ import pandas as pd
 
 from forewarn.alarms.intervals import Resampler, average_precision_interval
 from forewarn.alarms.ranking import average_precision
+from forewarn.analyses.risk import params
 from forewarn.analyses.risk.compare import compare
-from forewarn.analyses.risk.results import Backtest, Recipe, Selection
+from forewarn.analyses.risk.results import Backtest, Selection
 from forewarn.analyses.risk.training import Training
 from forewarn.analyses.risk.tune import choose, fit_blends, scores_of, stand_ins
-from forewarn.core import params
 from forewarn.core.arrays import Array, weighted_sample
 from forewarn.dataset.dataset import TIME, UNIT
 from forewarn.dataset.split import resampling_groups
 from forewarn.models.problem import Problem
+from forewarn.models.trials import Recipe
 
 _LATE_SHARE = 0.2
 
@@ -48,10 +49,7 @@ def _chronological(
     if not dataset.ordered or (training.rows[UNIT].nunique() > 1 and schema.clock.kind != "dates"):
         return pd.DataFrame()
     cut = np.quantile(time, 1 - _LATE_SHARE)
-    gap = (
-        (dataset.horizon or 0) + training.features.reach * schema.clock.step if schema.series else 0
-    )
-    early = np.flatnonzero(time < cut - gap)
+    early = np.flatnonzero(time < cut - training.gap)
     late = np.flatnonzero((time >= cut) & ~np.isnan(selection.risks[0]))
     if any(len(np.unique(whole.label[rows])) < 2 for rows in (early, late)):
         return pd.DataFrame()

@@ -7,12 +7,13 @@ import pandas as pd
 
 from forewarn.alarms.events import f_score
 from forewarn.alarms.ranking import roc_auc
-from forewarn.analyses.risk.features import Kind
-from forewarn.analyses.risk.results import Comparison, Recipe, Trial
-from forewarn.core import parallel, params
+from forewarn.analyses.risk.results import Comparison
 from forewarn.core.arrays import Array, ratio, varying
+from forewarn.models import comparison, params
+from forewarn.models.feature import Kind
 from forewarn.models.fitting import fit
 from forewarn.models.problem import Problem
+from forewarn.models.trials import Recipe, Trial
 
 _STEPS: dict[Kind, str] = {
     "raw": "Raw readings",
@@ -39,8 +40,8 @@ def candidates(settings: params.Compare) -> dict[params.Candidate, Recipe]:
     }
 
 
-def _fold_scores(problems: list[Problem], task: tuple[int, Recipe, int]) -> Array:
-    which, recipe, fold = task
+def _fold_scores(problems: list[Problem], task: tuple[tuple[int, Recipe], int]) -> Array:
+    (which, recipe), fold = task
     problem = problems[which]
     sample, rows = problem.prepared[fold]
     return fit(recipe, sample, problem.settings.seed).scores(problem.matrix[rows])
@@ -49,9 +50,11 @@ def _fold_scores(problems: list[Problem], task: tuple[int, Recipe, int]) -> Arra
 def cross_validate(problems: list[Problem], jobs: list[tuple[int, Recipe]]) -> list[Trial]:
     """Each recipe on the problem that it is paired with."""
     folds = range(min(len(problem.prepared) for problem in problems))
-    tasks = [(which, recipe, fold) for which, recipe in jobs for fold in folds]
-    scores = iter(list(parallel.each(_fold_scores, tasks, problems, "cross-validation fits")))
-    return [problems[which].trial(recipe, [next(scores) for _ in folds]) for which, recipe in jobs]
+    scores = comparison.cross_validate(_fold_scores, jobs, folds, problems)
+    return [
+        problems[which].trial(recipe, by_fold)
+        for (which, recipe), by_fold in zip(jobs, scores, strict=True)
+    ]
 
 
 def summary(problem: Problem, trial: Trial) -> dict[str, float]:

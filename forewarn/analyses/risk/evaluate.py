@@ -14,9 +14,9 @@ from forewarn.alarms.intervals import (
     outcome_intervals,
 )
 from forewarn.alarms.planning import Planning, plan
+from forewarn.analyses.risk import params
 from forewarn.analyses.risk.held_out import HeldOut
 from forewarn.analyses.risk.threshold import cost_of
-from forewarn.core import params
 from forewarn.core.arrays import Table, ratio
 from forewarn.dataset.dataset import Dataset
 from forewarn.dataset.split import resampling_groups

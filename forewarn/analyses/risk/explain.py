@@ -7,9 +7,13 @@ import pandas as pd
 
 from forewarn.alarms.events import Counts
 from forewarn.alarms.ranking import average_precision
+from forewarn.analyses.prepared import PreparedData
+from forewarn.analyses.risk import params
+from forewarn.analyses.risk.features import Features
 from forewarn.analyses.risk.held_out import HeldOut
 from forewarn.analyses.risk.model import RiskModel
-from forewarn.core import parallel, params
+from forewarn.analyses.risk.training import feature_matrix, labelled_rows
+from forewarn.core import parallel
 from forewarn.core.arrays import Array, Table, beside, weighted_sample
 from forewarn.dataset.dataset import Dataset
 from forewarn.models.predictors import first_rule
@@ -31,18 +35,27 @@ class Explanation:
     shuffled_rows: int
 
 
+def _test_features(data: PreparedData, table: pd.DataFrame, features: Features) -> Array:
+    return feature_matrix(data, table, features, labelled_rows(data, table, "test"))
+
+
 def explain(
-    test: HeldOut, dataset: Dataset, model: RiskModel, settings: params.Explain
+    test: HeldOut, data: PreparedData, model: RiskModel, settings: params.Explain
 ) -> Explanation:
-    importance = _importance(test, model, settings)
-    readings = _readings(test, model)
+    """Importances, rules, slices and errors on the test rows."""
+    dataset, matrix = (
+        data.dataset,
+        np.vstack([*data.map(_test_features, model.features, "features")]),
+    )
+    importance = _importance(test, matrix, model, settings)
+    readings = _readings(test, matrix, model)
     outcome = np.array(["healthy, quiet", "false alarm", "missed", "caught"])[
         2 * (test.label == 1) + test.outcomes.on
     ]
     profiles = readings.select_dtypes("number").groupby(outcome).median()
     return Explanation(
         importance=importance,
-        rules=_rules(test, model),
+        rules=_rules(test, matrix, model),
         slices=_slices(test, dataset),
         modes=_modes(test, dataset),
         missed=_errors(test, dataset, readings, test.outcomes.missed),
@@ -64,10 +77,12 @@ def _shuffled_precisions(
     return precisions
 
 
-def _importance(test: HeldOut, model: RiskModel, settings: params.Explain) -> pd.DataFrame:
+def _importance(
+    test: HeldOut, matrix: Array, model: RiskModel, settings: params.Explain
+) -> pd.DataFrame:
     """Average precision lost when an input is drawn at random, beside the model's own measure."""
     rows, weight = weighted_sample(test.label, settings.max_rows)
-    features, label, native = test.features[rows], test.label[rows], model.full.importance
+    features, label, native = matrix[rows], test.label[rows], model.full.importance
     columns = np.argsort(-native, kind="stable")[:_MOST_SHUFFLED].tolist()
     intact = average_precision(label, model.full.predictor.scores(features), weight)
     shared = model, features, label, weight, settings.repeats
@@ -85,7 +100,7 @@ def _importance(test: HeldOut, model: RiskModel, settings: params.Explain) -> pd
     )
 
 
-def _readings(test: HeldOut, model: RiskModel) -> pd.DataFrame:
+def _readings(test: HeldOut, matrix: Array, model: RiskModel) -> pd.DataFrame:
     """The categories, and the readings that matter most."""
     features = model.features
     weight = (
@@ -95,9 +110,7 @@ def _readings(test: HeldOut, model: RiskModel) -> pd.DataFrame:
     )
     shown = set(weight[features.derived.columns].nlargest(_MOST_SHOWN).index)
     numbers = {
-        name: test.features[:, at]
-        for at, name in enumerate(features.derived.columns)
-        if name in shown
+        name: matrix[:, at] for at, name in enumerate(features.derived.columns) if name in shown
     }
     return test.rows[list(features.levels)].join(pd.DataFrame(numbers))
 
@@ -113,9 +126,9 @@ def _errors(test: HeldOut, dataset: Dataset, readings: pd.DataFrame, marked: Arr
     return beside(found, readings.iloc[at])
 
 
-def _rules(test: HeldOut, model: RiskModel) -> pd.DataFrame:
+def _rules(test: HeldOut, matrix: Array, model: RiskModel) -> pd.DataFrame:
     rules = model.full.predictor.rules
-    met = first_rule(rules, test.features)
+    met = first_rule(rules, matrix)
     return pd.DataFrame(
         {
             "rule": rule.text(model.features.described),

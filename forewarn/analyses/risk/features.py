@@ -2,25 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from forewarn.core.arrays import Array
+from forewarn.features.batch import Batch
 from forewarn.features.derived import Derived
-from forewarn.features.tracker import Stretch
-from forewarn.features.windows import window_mean, window_spread, window_trend
-from forewarn.sources.cells import Words
-
-# "life" features need the machine's early life to have been seen.
-Kind = Literal["raw", "derived", "history", "life"]
-
-
-class Feature(NamedTuple):
-    name: str
-    kind: Kind
-    source: str  # the reading that it describes
-    levels: tuple[str, ...] | None = None  # for a category, whose values are positions in it
+from forewarn.models.feature import Feature, Kind
 
 
 @dataclass(frozen=True)
@@ -61,27 +49,15 @@ class Features:
     def of_kinds(self, *kinds: Kind) -> Array:
         return np.array([feature.kind in kinds for feature in self.described])
 
-    def coded(self, categories: dict[str, Words]) -> list[Array]:
-        """Each category's position among its training levels; NaN where it is empty or unseen."""
-        return [
-            categories[name].recoded(words).lookup(range(len(words)))
-            for name, words in self.levels.items()
-        ]
-
-    def of(self, stretch: Stretch, coded: list[Array]) -> Array:
-        """A row for each new reading. `coded` covers the batch that the stretch came from."""
-        values, new = self.derived.extend(stretch.values), slice(stretch.past, None)
-        parts = [values[new]]
+    def transform(self, batch: Batch) -> Array:
+        """Rows × `described`."""
+        parts = [batch.values]
         if self.followed:
-            followed = values[:, self.followed]
-            level = window_mean(followed, self.smoothing)[new]
-            parts += [
-                level,
-                window_trend(followed, self.window)[new],
-                window_spread(followed, self.window)[new],
-            ]
+            recent = batch.window("risk", batch.corrected[:, self.followed], self.reach)
+            level = recent.mean(self.smoothing)
+            parts += [level, recent.trend(self.window), recent.spread(self.window)]
             if self.from_baseline:
-                parts.append(level - self.derived.extend(stretch.baseline)[:, self.followed])
+                parts.append(level - batch.baseline[:, self.followed])
         if self.age:
-            parts.append(stretch.age[:, None] / self.age[1])
-        return np.hstack([*parts, *(codes[stretch.rows, None] for codes in coded)])
+            parts.append(batch.age[:, None] / self.age[1])
+        return np.hstack([*parts, batch.categories])

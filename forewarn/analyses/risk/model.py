@@ -1,5 +1,6 @@
 """The failure-risk model as it is deployed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,20 +9,10 @@ import numpy as np
 from forewarn.alarms.policy import Policy
 from forewarn.analyses.risk.features import Features
 from forewarn.core.arrays import Array
-from forewarn.models.predictors import Blend, first_rule
-
-_SLOPE = 1e-4  # keeps the map strictly rising where its knots are flat
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """A strictly rising map from scores to probabilities, so that no ranking is lost."""
-
-    scores: Array = field(default_factory=lambda: np.array([0.0, 1.0]))
-    rates: Array = field(default_factory=lambda: np.array([0.0, 1.0]))
-
-    def __call__(self, scores: Array) -> Array:
-        return (1 - _SLOPE) * np.interp(scores, self.scores, self.rates) + _SLOPE * scores
+from forewarn.features.batch import Batch
+from forewarn.features.flags import Flag
+from forewarn.models.predictors import Blend, Calibration, first_rule
+from forewarn.scoring.model import Alarm, Assessment
 
 
 @dataclass(frozen=True)
@@ -41,6 +32,33 @@ class RiskModel:
     without_life: Variant | None = None  # for machines whose early life was never seen
     policy: Policy = field(default_factory=Policy)
 
+    @property
+    def columns(self) -> list[str]:
+        return ["risk"]
+
+    @property
+    def alarm(self) -> Alarm:
+        return Alarm("alarm", "reason", self.policy, warm_up=self.features.reach)
+
+    def assess(self, batch: Batch, earlier: Mapping[str, Array]) -> Assessment:
+        features, has_baseline = self.features.transform(batch), batch.has_baseline
+        risk, excess = self.risks(features, has_baseline)
+        incomplete: Array = np.isnan(np.hstack([batch.sensors, batch.categories])).sum(axis=1) > 0
+        if incomplete.any():
+            incomplete[incomplete] = self.missing_key_inputs(
+                features[incomplete], has_baseline[incomplete]
+            )
+        flags = None
+        if self.without_life:
+            flags = Flag.WARM_UP * batch.in_baseline | Flag.NO_BASELINE * batch.lacks_baseline
+        return Assessment(
+            {"risk": risk},
+            excess,
+            lambda on: [self.reasons(features[on], has_baseline[on])],
+            inconclusive=incomplete,
+            flags=flags,
+        )
+
     def variants(self, has_baseline: Array) -> list[tuple[Variant, Array | slice]]:
         """Each variant that is needed, and its rows."""
         if self.without_life is None or has_baseline.all():
@@ -51,7 +69,7 @@ class RiskModel:
         ]
         return [(variant, rows) for variant, rows in both if len(rows)]
 
-    def assess(self, features: Array, has_baseline: Array) -> tuple[Array, Array]:
+    def risks(self, features: Array, has_baseline: Array) -> tuple[Array, Array]:
         """Each row's risk, and how far that is above its threshold.
 
         A row that lacks three quarters of its readings is not judged.
@@ -65,7 +83,7 @@ class RiskModel:
         risk[blind] = excess[blind] = np.nan
         return risk, excess
 
-    def hampered(self, features: Array, has_baseline: Array) -> Array:
+    def missing_key_inputs(self, features: Array, has_baseline: Array) -> Array:
         """Rows that lack readings on which a third of the model rests, so quiet proves nothing."""
         lost = np.zeros(len(features))
         for variant, rows in self.variants(has_baseline):

@@ -1,41 +1,25 @@
 """The report's section on failure risk, and the first screen that it gives."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
 from forewarn.alarms.intervals import LEVEL, Interval
-from forewarn.analyses.risk.evaluate import Evaluation
-from forewarn.analyses.risk.explain import Explanation
-from forewarn.analyses.risk.results import Backtest, Comparison, Selection
-from forewarn.analyses.risk.threshold import Operating
-from forewarn.analyses.risk.training import Training
+from forewarn.analyses.risk.study import RiskStudy
 from forewarn.dataset.split import Split
-from forewarn.report.data import held_out
-from forewarn.report.page import Card, Section, plural
+from forewarn.presentation.section import Card, Section, plural
 
 _FEW_FAILURES = 30
-
-
-@dataclass(frozen=True)
-class RiskResults:
-    training: Training
-    comparison: Comparison
-    selection: Selection
-    operating: Operating
-    evaluation: Evaluation
-    explanation: Explanation
-    backtest: Backtest
 
 
 def _range(interval: Interval) -> str:
     return f"{interval.low:.0%} to {interval.high:.0%}"
 
 
-def risk_section(results: RiskResults, split: Split, plots: Path) -> Section:
+def risk_section(results: RiskStudy, split: Split, plots: Path) -> Section:
     section = Section(
-        "Failure risk", _conclusion(results), _cards(results), _cautions(results, split)
+        "Failure risk", _conclusion(results), _cards(results), _cautions(results, split), leads=True
     )
     _test(section, results, plots)
     _reasons(section, results, plots)
@@ -44,7 +28,7 @@ def risk_section(results: RiskResults, split: Split, plots: Path) -> Section:
     return section
 
 
-def _conclusion(results: RiskResults) -> str:
+def _conclusion(results: RiskStudy) -> str:
     evaluation, counts = results.evaluation, results.evaluation.counts
     if not evaluation.beats_baseline:
         return (
@@ -62,7 +46,7 @@ def _conclusion(results: RiskResults) -> str:
     )
 
 
-def _cards(results: RiskResults) -> list[Card]:
+def _cards(results: RiskStudy) -> list[Card]:
     evaluation, costs = results.evaluation, results.operating.settings
     counts, planning = evaluation.counts, evaluation.planning
     saved = evaluation.cost_without_alarms - evaluation.cost
@@ -90,11 +74,11 @@ def _cards(results: RiskResults) -> list[Card]:
     ]
 
 
-def _cautions(results: RiskResults, split: Split) -> list[str]:
+def _cautions(results: RiskStudy, split: Split) -> list[str]:
     evaluation, operating = results.evaluation, results.operating
     recall, precision = evaluation.intervals["recall"], evaluation.intervals["precision"]
     cautions = [
-        f"Tested on {held_out(split)}. With {LEVEL:.0%} confidence, it catches {_range(recall)} of "
+        f"Tested on {split.held_out}. With {LEVEL:.0%} confidence, it catches {_range(recall)} of "
         f"failures, and {_range(precision)} of its alarms are right."
     ]
     if evaluation.counts.failures < _FEW_FAILURES:
@@ -114,7 +98,7 @@ def _cautions(results: RiskResults, split: Split) -> list[str]:
     return cautions
 
 
-def _test(section: Section, results: RiskResults, plots: Path) -> None:
+def _test(section: Section, results: RiskStudy, plots: Path) -> None:
     evaluation, dataset = results.evaluation, results.training.dataset
     counts, classes = evaluation.counts, evaluation.classes
     if dataset.horizon:
@@ -149,7 +133,7 @@ def _test(section: Section, results: RiskResults, plots: Path) -> None:
         section.table("test_events", "Test failures", evaluation.planning.events, most=10)
 
 
-def _reasons(section: Section, results: RiskResults, plots: Path) -> None:
+def _reasons(section: Section, results: RiskStudy, plots: Path) -> None:
     explanation = results.explanation
     section.heading("What it relies on, and where it errs")
     if len(explanation.rules):
@@ -173,7 +157,7 @@ def _reasons(section: Section, results: RiskResults, plots: Path) -> None:
     section.table("outcome_profiles", "Median readings by outcome", explanation.profiles)
 
 
-def _threshold(section: Section, results: RiskResults, plots: Path) -> None:
+def _threshold(section: Section, results: RiskStudy, plots: Path) -> None:
     operating, settings = results.operating, results.operating.settings
     sure = f" with {settings.confidence:.0%} confidence" if settings.confidence else ""
     aim = f"the best precision at a recall of at least {settings.min_recall:.0%}{sure}"
@@ -194,7 +178,7 @@ def _threshold(section: Section, results: RiskResults, plots: Path) -> None:
     section.tables["threshold_curve"] = operating.curve
 
 
-def _models(section: Section, results: RiskResults, plots: Path) -> None:
+def _models(section: Section, results: RiskStudy, plots: Path) -> None:
     comparison, selection, rows = results.comparison, results.selection, len(results.training.rows)
     section.heading("The choice of model")
     section.say(

@@ -1,32 +1,10 @@
 """What the stages that fit hand on. Light to import, unlike the code that makes it."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
 
 from forewarn.analyses.risk.model import RiskModel
 from forewarn.core.arrays import Array, Table
-
-Family = Literal["baseline", "logistic", "tree", "forest", "xgboost", "rules"]
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """A model that has not been fitted yet."""
-
-    name: str
-    family: Family
-    settings: dict[str, bool | int | float | str | None] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Trial:
-    recipe: Recipe
-    scores: Array  # out of fold, on the search sample; NaN for rows that no fold validates
-    fold_precisions: Array  # average precision by fold
-
-    @property
-    def average_precision(self) -> float:
-        return float(self.fold_precisions.mean())
+from forewarn.models.trials import Recipe, Trial
 
 
 @dataclass(frozen=True)

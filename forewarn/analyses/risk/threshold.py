@@ -9,12 +9,13 @@ from forewarn.alarms.events import Counts, Timeline
 from forewarn.alarms.intervals import Interval, Resampler, lowest_share, share_interval
 from forewarn.alarms.policy import Policy
 from forewarn.alarms.ranking import brier, reliability
+from forewarn.analyses.risk import params
 from forewarn.analyses.risk.model import RiskModel
 from forewarn.analyses.risk.results import Selection
 from forewarn.analyses.risk.training import GROUP, KEY, Training
-from forewarn.core import params
 from forewarn.core.arrays import Array, Table, evenly, ratio
 from forewarn.core.errors import ForewarnError
+from forewarn.core.params import Alarm
 from forewarn.dataset.dataset import LABEL
 
 _CURVE_POINTS = 250
@@ -82,14 +83,16 @@ def choose_threshold(curve: pd.DataFrame, settings: params.Threshold) -> float:
 
 
 def set_alarm(
-    training: Training, selection: Selection, settings: params.Threshold, alarm: params.Alarm
+    training: Training, selection: Selection, settings: params.Threshold, alarm: Alarm
 ) -> tuple[RiskModel, Operating]:
     dataset, model = training.dataset, selection.model
     scored = ~np.isnan(selection.risks[0])
     rows = training.rows[scored]
     risk = selection.risks[0][scored]
     unseen = selection.unseen_risk[scored]
-    timeline = dataset.timeline(rows, Policy.of(alarm, dataset.schema, dataset.horizon))
+    timeline = Timeline.from_rows(
+        rows, dataset.horizon, Policy.from_params(alarm, dataset.schema, dataset.horizon)
+    )
     curves = [sweep(timeline, own[scored], settings) for own in selection.risks]
     curve, threshold = curves[0], choose_threshold(curves[0], settings)
     model = replace(model, full=replace(model.full, threshold=threshold), policy=timeline.policy)

@@ -1,27 +1,25 @@
 """The training rows' features, and what goes with them from stage to stage."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from forewarn.analyses.prepared import PreparedData, Side
 from forewarn.analyses.risk.features import Features
-from forewarn.core import parallel, params
-from forewarn.core.arrays import Array, Table, at_random, medians, runs, varying
+from forewarn.core import params
+from forewarn.core.arrays import Array, Table, at_random, medians, varying
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.files import atomic
-from forewarn.dataset.dataset import LABEL, LIFE, OUTCOME_COLUMNS, Dataset, words_of
-from forewarn.dataset.split import Folds, Split, resampling_groups
-from forewarn.features.derived import Derived
+from forewarn.dataset.dataset import ACTIVE, LABEL, LIFE, OUTCOME_COLUMNS, Dataset
+from forewarn.dataset.split import Folds, resampling_groups
 from forewarn.features.lives import LEAST_LIVES
-from forewarn.features.tracker import Stretch
+from forewarn.models.params import Compare
+from forewarn.models.problem import Problem
 
 KEY = "fw:key"  # a hash that finds the same row in another revision
 GROUP = "fw:group"  # what an interval may resample; -1 where each row stands alone
-
-_ROWS_PER_TASK = 50_000
 
 
 @dataclass(frozen=True)
@@ -34,32 +32,33 @@ class Training:
     folds: Folds
     typical: Array
     summary: Table
-    baseline: int
+    gap: float  # that must part earlier from later rows
 
     @property
     def label(self) -> Array:
         return self.rows[LABEL].to_numpy().astype(np.int8)
 
+    def problem(self, matrix: Array, settings: Compare) -> Problem:
+        """The rows made ready for fitting, all of equal weight and with every feature allowed."""
+        features = self.features.described
+        weight, allowed = np.ones(len(matrix)), np.ones(len(features), bool)
+        return Problem(matrix, self.label, weight, self.folds, features, allowed, settings)
 
-def choose_features(
-    rows: pd.DataFrame, dataset: Dataset, formulas: dict[str, str], history: params.History
-) -> Features:
+
+def choose_features(data: PreparedData, history: params.History) -> Features:
     """From the training rows alone."""
-    schema, clock = dataset.schema, dataset.schema.clock
-    derived = Derived(schema.sensors, formulas)
-    levels = {
-        name: list(rows[name].cat.remove_unused_categories().cat.categories)
-        for name in schema.categories
-    }
+    dataset, transforms = data.dataset, data.transforms
+    schema, clock, derived = dataset.schema, dataset.schema.clock, transforms.derived
     if not schema.series:
-        return Features(derived, levels, [])
+        return Features(derived, transforms.levels, [])
+    sample = data.sample()
+    rows = sample[labelled_rows(data, sample, "train")]
     has_lives = schema.time is not None and rows[LIFE].nunique() >= LEAST_LIVES
+    moving = varying(derived.extend(rows[schema.sensors].to_numpy(float)))
     return Features(
         derived,
-        levels,
-        followed=np.flatnonzero(
-            varying(derived.extend(rows[schema.sensors].to_numpy(float)))
-        ).tolist(),
+        transforms.levels,
+        followed=np.flatnonzero(moving).tolist(),
         window=clock.readings(history.window, "history.window"),
         smoothing=clock.readings(history.smoothing, "history.smoothing"),
         from_baseline=has_lives,
@@ -67,42 +66,40 @@ def choose_features(
     )
 
 
-def _features_of(shared: tuple[Features, list[Array]], stretches: list[Stretch]) -> Array:
-    features, coded = shared
-    return np.vstack([features.of(stretch, coded) for stretch in stretches])
+def labelled_rows(data: PreparedData, table: pd.DataFrame, side: Side) -> Array:
+    """Which of a table's rows are on this side, and have a known outcome."""
+    return data.rows_on(side, table) & table[LABEL].notna().to_numpy()
 
 
-def feature_rows(
-    table: pd.DataFrame, dataset: Dataset, features: Features, baseline: int
-) -> Iterator[tuple[Array, Array]]:
-    """The active rows' positions and their features, a few machines at a time."""
-    stretches = dataset.stretches(table, features.reach, baseline)
-    coded = features.coded({name: words_of(table[name]) for name in features.levels})
-    task = np.cumsum([len(stretch.rows) for stretch in stretches]) // _ROWS_PER_TASK
-    tasks = [stretches[run] for run in runs(task)]
-    matrices = parallel.each(_features_of, tasks, (features, coded), "features")
-    for own, matrix in zip(tasks, matrices, strict=True):
-        yield np.concatenate([stretch.rows for stretch in own]), matrix
+def feature_matrix(
+    data: PreparedData, table: pd.DataFrame, features: Features, wanted: Array
+) -> Array:
+    """The `wanted` rows × features."""
+    matrix, position = np.empty((wanted.sum(), len(features.described))), np.cumsum(wanted) - 1
+    for batch in data.batches(table, wanted):
+        kept = wanted[batch.rows]
+        matrix[position[batch.rows[kept]]] = features.transform(batch)[kept]
+    return matrix
 
 
-def prepare(
-    table: pd.DataFrame,
-    dataset: Dataset,
-    split: Split,
-    formulas: dict[str, str],
-    history: params.History,
-) -> tuple[Training, Array]:
+def _training_rows(
+    data: PreparedData, table: pd.DataFrame, features: Features
+) -> tuple[pd.DataFrame, Array]:
+    wanted = labelled_rows(data, table, "train")
+    keys = pd.util.hash_pandas_object(data.dataset.keys(table[wanted]), index=False).to_numpy()
+    rows = table.loc[wanted, [*OUTCOME_COLUMNS, ACTIVE]].assign(**{KEY: keys})
+    return rows, feature_matrix(data, table, features, wanted)
+
+
+def prepare(data: PreparedData, history: params.History) -> tuple[Training, Array]:
+    """The labelled training rows, and their features."""
+    dataset, split = data.dataset, data.split
     if split.no_risk_model:
         raise UnsupportedError(split.no_risk_model)
-    wanted = split.train & table[LABEL].notna().to_numpy()
-    rows = table[wanted]
-    features = choose_features(rows, dataset, formulas, history)
-    baseline = dataset.baseline_readings(history)
-    matrix, position = np.empty((len(rows), len(features.described))), np.cumsum(wanted) - 1
-    for own, values in feature_rows(table, dataset, features, baseline):
-        matrix[position[own[wanted[own]]]] = values[wanted[own]]
-    outcomes = rows[OUTCOME_COLUMNS].reset_index(drop=True)
-    outcomes[KEY] = pd.util.hash_pandas_object(dataset.keys(rows), index=False)
+    features = choose_features(data, history)
+    parts = list(data.map(_training_rows, features, "features"))
+    rows, matrix = pd.concat([rows for rows, _ in parts]), np.vstack([part for _, part in parts])
+    outcomes = rows.drop(columns=ACTIVE).reset_index(drop=True)
     groups = resampling_groups(rows, dataset)
     outcomes[GROUP] = -1 if groups is None else groups
     healthy = matrix[at_random(np.flatnonzero(outcomes[LABEL] == 0), 20_000)]
@@ -113,10 +110,10 @@ def prepare(
         dataset,
         features,
         outcomes,
-        split.folds.take(wanted),
+        split.sides(rows).folds,
         typical,
         _summary(matrix, features),
-        baseline,
+        split.gap,
     )
     return training, matrix
 

@@ -6,16 +6,19 @@ import numpy as np
 import pandas as pd
 
 from forewarn.alarms.ranking import brier
-from forewarn.analyses.risk.model import Calibration, RiskModel, Variant
-from forewarn.analyses.risk.results import Comparison, Recipe, Selection, Trial
+from forewarn.analyses.risk import params
+from forewarn.analyses.risk.model import RiskModel, Variant
+from forewarn.analyses.risk.results import Comparison, Selection
 from forewarn.analyses.risk.training import Training
-from forewarn.core import parallel, params
+from forewarn.core import parallel
 from forewarn.core.arrays import Array
 from forewarn.models.calibrate import calibrate
+from forewarn.models.comparison import is_clear_gain
 from forewarn.models.fitting import fit
-from forewarn.models.predictors import Blend, Member
+from forewarn.models.predictors import Blend, Calibration, Member
 from forewarn.models.problem import Problem
 from forewarn.models.search import Record, search_forest, search_xgboost
+from forewarn.models.trials import Recipe, Trial
 
 _LARGEST_BLEND = 3
 _STAND_IN_TREES = 100
@@ -66,8 +69,7 @@ def _blend(problem: Problem, members: list[Trial]) -> Trial:
 
 def _clearly_better(trial: Trial, other: Trial) -> bool:
     """A blend is slower and harder to read, so it must win by more than the folds disagree."""
-    gains = trial.fold_precisions - other.fold_precisions
-    return bool(gains.mean() > max(gains.std(ddof=1) / np.sqrt(len(gains)), 0.001))
+    return is_clear_gain(trial.fold_precisions - other.fold_precisions, least=0.001)
 
 
 def _frozen_member(problem: Problem, task: tuple[Recipe, Array]) -> tuple[Member, Array]:

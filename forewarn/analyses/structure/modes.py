@@ -11,8 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances, silhouette_score
 from sklearn.preprocessing import normalize
 
+from forewarn.analyses.structure import params
 from forewarn.analyses.structure.results import Modes
-from forewarn.core import parallel, params
+from forewarn.core import parallel
 from forewarn.core.arrays import Array, at_random, beside, elbow, evenly, z_scores
 from forewarn.core.errors import UnsupportedError
 from forewarn.sources.names import require

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from forewarn.analyses.structure.results import Structure
-from forewarn.report.page import Section, plural
+from forewarn.presentation.section import Section, plural
 from forewarn.sources.names import listed
 
 

@@ -43,3 +43,9 @@ class Structure:
     modes: Modes
     sensors: SensorMap | None  # None with fewer than two sensors that vary
     one_per_group: Table
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """How many operating modes and groups of sensors there are."""
+        groups = {"sensor_groups": len(self.sensors.kept)} if self.sensors else {}
+        return {"modes": self.modes.count if self.modes.distinct else 1, **groups}

@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
+from forewarn.analyses.structure import params
 from forewarn.analyses.structure.results import SensorMap, Tree
 from forewarn.analyses.structure.warping import dtw_distances
-from forewarn.core import params
 from forewarn.core.arrays import Array, evenly, mean_and_scale, ratio, runs
 
 _MOST_READINGS = 10_000_000  # rows × sensors

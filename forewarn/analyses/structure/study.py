@@ -5,10 +5,10 @@ import pandas as pd
 
 from forewarn.analyses.risk.compare import candidates, cross_validate
 from forewarn.analyses.risk.features import Features
+from forewarn.analyses.structure import params
 from forewarn.analyses.structure.modes import CLUSTERED_ROWS, find_modes
 from forewarn.analyses.structure.results import Modes, SensorMap
 from forewarn.analyses.structure.sensors import map_sensors
-from forewarn.core import params
 from forewarn.core.arrays import at_random, varying
 from forewarn.core.errors import UnsupportedError
 from forewarn.dataset.dataset import LABEL, UNIT, Dataset

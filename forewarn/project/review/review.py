@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from forewarn.project.review.differences import LEVEL, Difference, differences
+from forewarn.analyses.risk.review import differences
+from forewarn.analyses.verdicts import LEVEL, Difference
 from forewarn.project.review.sides import WORKSPACE, Side, load_side, resolve
 
 # Recall and precision trade against each other, so a fall in one alone is a choice, not a fault.

@@ -10,12 +10,12 @@ from typing import Any
 from forewarn.analyses.risk.threshold import Operating
 from forewarn.core import archive
 from forewarn.core.errors import ForewarnError
+from forewarn.core.outputs import RAW
 from forewarn.project import raw_data
 from forewarn.project.git import dvc, git
 from forewarn.project.migrations.params import dotted
 from forewarn.project.params_file import load_params, read_yaml
 from forewarn.project.review.copies import copy_revision
-from forewarn.project.stage import RAW
 from forewarn.project.stamp import STAMP, library_stamp
 from forewarn.project.upgrade import upgrade_files
 

@@ -1,42 +1,26 @@
 """Differences between two sets of out-of-fold results, with intervals and a verdict."""
 
-from dataclasses import dataclass
-from typing import Literal
-
 import numpy as np
 import pandas as pd
 
 from forewarn.alarms.intervals import Resampler, resampled_tallies
 from forewarn.alarms.ranking import average_precision, precision_area
-from forewarn.analyses.risk.threshold import cost_of
+from forewarn.analyses.risk import params
+from forewarn.analyses.risk.threshold import Operating, cost_of
 from forewarn.analyses.risk.training import GROUP, KEY
-from forewarn.core import params
+from forewarn.analyses.verdicts import Difference, Verdicts
 from forewarn.core.arrays import Array, ratio
 from forewarn.dataset.dataset import LABEL
 
-LEVEL = 0.99  # five metrics are looked at, and a false verdict on any of them is one too many
 _DRAWS = 2_000
 _LEAST_SHARED = 0.5
 
 # The interval covers the draw of the rows, not the luck of the fit. A margin allows for that.
 _MARGINS = {"average precision": 0.005, "recall": 0.01, "precision": 0.01}
 _RELATIVE_MARGIN = 0.03
-
-
-@dataclass(frozen=True)
-class Difference:
-    metric: str
-    base: float
-    rev: float
-    low: float
-    high: float
-
-    @property
-    def verdict(self) -> Literal["better", "worse", "within noise"]:
-        margin = _MARGINS.get(self.metric, _RELATIVE_MARGIN * self.base)
-        if self.low <= margin and self.high >= -margin:
-            return "within noise"
-        return "better" if (self.low > 0) == (self.metric in _MARGINS) else "worse"
+# Recall and precision trade against each other, so a fall in one alone is a choice, not a fault.
+_DECISIVE = ("average precision", "cost per failure")
+_DIGITS = {"cost per failure": ",.0f", "Brier score": ".4f"}
 
 
 def shared_rows(base: pd.DataFrame, rev: pd.DataFrame) -> tuple[Array, Array] | None:
@@ -91,9 +75,35 @@ def differences(
     resampler = _resampler(base)
     before = _metrics(base, resampler, costs)
     after = _metrics(rev, resampler if shared else _resampler(rev, seed=1), costs)
-    levels = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
     found = [
-        Difference(name, own[0], after[name][0], *np.quantile((after[name] - own)[1:], levels))
-        for name, own in before.items()
+        Difference.from_resamples(
+            name,
+            figures,
+            after[name],
+            higher_is_better=name in _MARGINS,
+            margin=_MARGINS.get(name, _RELATIVE_MARGIN * figures[0]),
+            decisive=name in _DECISIVE,
+            digits=_DIGITS.get(name, ".3f"),
+        )
+        for name, figures in before.items()
     ]
     return found, len(base) if shared else None
+
+
+def review_operating(base: Operating, rev: Operating) -> Verdicts:
+    """On out-of-fold results, so that no test row is spent."""
+    found, paired = differences(base.out_of_fold, rev.out_of_fold, rev.settings)
+    basis = _basis(paired, len(base.out_of_fold), len(rev.out_of_fold))
+    return Verdicts(found, f"{basis} Costs are the later side's. No test row is used.")
+
+
+def _basis(paired: int | None, before: int, after: int) -> str:
+    if paired == before == after:
+        return f"Paired on the same {paired:,} out-of-fold rows."
+    differ = f"The rows differ ({before:,} and {after:,} out of fold)"
+    if paired:
+        return f"{differ}: the figures are paired on the {paired:,} that both sides have."
+    return (
+        f"{differ}, or their labels do: the sides are resampled apart, "
+        "and the data may be the cause."
+    )

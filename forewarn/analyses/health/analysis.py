@@ -1,0 +1,52 @@
+"""The health monitor as an analysis."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from forewarn.analyses.base import Analysis, Fit, Study
+from forewarn.analyses.health.params import Health
+from forewarn.core.params import Params
+
+if TYPE_CHECKING:
+    from forewarn.analyses.prepared import PreparedData
+    from forewarn.dataset.dataset import Dataset
+    from forewarn.dataset.split import Split
+    from forewarn.presentation.section import Section
+
+
+class HealthMonitoring(Analysis):
+    """Is this machine still normal?"""
+
+    name, title, stage = "health", "Health monitor", "health"
+    sections: ClassVar = {"health": Health}
+
+    def model_type(self) -> type:
+        from forewarn.analyses.health.monitor import HealthMonitor
+
+        return HealthMonitor
+
+    def study_type(self) -> type:
+        from forewarn.analyses.health.results import HealthStudy
+
+        return HealthStudy
+
+    def fit(self, data: "PreparedData", params: Params) -> Fit:
+        from forewarn.analyses.health.learn import Learner
+
+        learner = Learner(data, params.health, params.alarm)
+        return Fit(learner.monitor(), learner)
+
+    def evaluate(self, fit: Fit, data: "PreparedData", params: Params) -> Study:
+        from forewarn.analyses.health.study import study_health
+
+        return study_health(fit.model, fit.notes)
+
+    def report(self, study: Any, dataset: "Dataset", split: "Split", plots: Path) -> "Section":
+        from forewarn.analyses.health.figures import draw_health
+        from forewarn.analyses.health.report import health_section
+
+        draw_health(study, dataset, plots)
+        return health_section(study, dataset, plots)
+
+
+ANALYSIS = HealthMonitoring()

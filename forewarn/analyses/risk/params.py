@@ -1,0 +1,49 @@
+"""The params of the failure-risk stages."""
+
+from typing import Literal
+
+from forewarn.core.params import Count, Section, Share, param
+
+
+class Threshold(Section):
+    """Where the risk alarm sits, chosen on out-of-fold scores."""
+
+    rule: Literal["recall", "cost"] = param(
+        "recall", "recall: best precision at min_recall; or cost"
+    )
+    min_recall: float = param(0.8, "share of failures to catch", gt=0, le=1)
+    confidence: Share | None = param(None, "such as 0.9: how sure it must be that min_recall holds")
+    cost_missed: float = param(5_000, "cost of a missed failure", ge=0)
+    cost_false_alarm: float = param(150, "cost of a false alarm", ge=0)
+    cost_repair: float | None = param(
+        None, "cost of a planned repair; null: a fifth of cost_missed", ge=0
+    )
+
+
+class Tune(Section):
+    """The search, and the choice of the final model."""
+
+    forest_trials: int = param(20, "configurations tried", ge=0, le=500)
+    xgboost_trials: int = param(30, "configurations tried", ge=0, le=500)
+    blend: bool = param(True, "let a blend of the best models win")
+    calibrate: bool = param(True, "make risk a probability")
+    max_rows: int = param(200_000, "rows sampled for fitting the chosen model", ge=200)
+
+
+class Evaluate(Section):
+    """The test figures."""
+
+    resamples: int = param(2_000, "bootstrap draws behind each interval", ge=100, le=20_000)
+
+
+class Explain(Section):
+    """What the model relies on, and where it errs."""
+
+    repeats: Count = param(10, "shuffles per input")
+    max_rows: int = param(5_000, "test rows sampled for shuffling", ge=200)
+
+
+class Backtest(Section):
+    """Harder tests of the chosen model, within the training rows."""
+
+    nested: bool = param(False, "repeat the whole selection in each fold to measure its optimism")

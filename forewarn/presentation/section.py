@@ -1,0 +1,95 @@
+"""A section of the report: its conclusion, figures and tables."""
+
+import base64
+import io
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+_MOST_ROWS = 25
+_MOST_COLUMNS = 13
+
+
+@dataclass(frozen=True)
+class Card:
+    value: str
+    label: str
+    detail: str = ""
+
+
+@dataclass
+class Section:
+    """One question. Its conclusion, cards and cautions go on the first screen."""
+
+    title: str
+    conclusion: str = ""
+    cards: list[Card] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    blocks: list[dict[str, Any]] = field(default_factory=list)
+    leads: bool = False  # the user asked this question, by giving labels or a limit
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+
+    def heading(self, text: str) -> None:
+        self.blocks.append({"kind": "heading", "text": text})
+
+    def say(self, *sentences: str) -> None:
+        self.blocks.append({"kind": "text", "text": " ".join(filter(None, sentences))})
+
+    def figure(self, path: Path, description: str) -> None:
+        """Nothing, if the results gave no such figure."""
+        if path.exists():
+            Image.open(path).quantize(128).save(png := io.BytesIO(), "PNG")  # a third of the size
+            source = base64.b64encode(png.getvalue()).decode()
+            self.blocks.append({"kind": "figure", "png": source, "text": description})
+
+    def table(self, name: str, caption: str, table: pd.DataFrame, most: int = _MOST_ROWS) -> None:
+        """Shown in part if it is large, and saved whole as tables/NAME.csv."""
+        if table.empty:
+            return
+        self.tables[name], shown = table, table.iloc[:most, :_MOST_COLUMNS]
+        cut = f", {len(shown)} of {len(table):,} rows" if len(shown) < len(table) else ""
+        cut += (
+            f", {shown.shape[1]} of {table.shape[1]} columns"
+            if shown.shape[1] < table.shape[1]
+            else ""
+        )
+        columns = [column for _, column in shown.items()]
+        self.blocks.append(
+            {
+                "kind": "table",
+                "text": caption,
+                "source": f"tables/{name}.csv{cut}",
+                "header": list(shown.columns),
+                "numeric": [column.dtype.kind in "iuf" for column in columns],
+                "rows": list(zip(*map(_shown, columns), strict=True)),
+            }
+        )
+
+    @property
+    def anchor(self) -> str:
+        return re.sub(r"\W+", "-", self.title.lower())
+
+
+def _shown(column: pd.Series) -> list[str]:
+    if column.dtype.kind == "b":
+        return ["yes" if value else "no" for value in column]
+    if column.dtype.kind not in "iuf":
+        return ["" if pd.isna(value) else str(value)[:300] for value in column]
+    values = column.to_numpy(float)
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    if column.dtype.kind == "f" and len(sizes) and sizes.max() <= 1:  # shares
+        digits = 4 if np.median(sizes) < 0.01 else 3
+    elif (sizes % 1 == 0).all():
+        digits = 0
+    else:
+        digits = int(np.clip(3 - np.ceil(np.log10(np.median(sizes))), 1, 4))
+    return ["" if np.isnan(value) else f"{value:,.{digits}f}" for value in values]
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
