@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from forewarn.analyses import analyses
 from forewarn.analyses.risk.params import Threshold
 from forewarn.analyses.risk.review import differences
-from forewarn.analyses.risk.threshold import Operating
 from forewarn.analyses.risk.training import GROUP, KEY
 from forewarn.dataset.dataset import LABEL
 from forewarn.project.review.review import review
-from forewarn.project.review.sides import Side
+from forewarn.project.review.sides import Side, reviewed_analyses
 
 
 def out_of_fold(seed, model, noise=0.3, rows=3_000):
@@ -52,14 +52,29 @@ def test_rows_are_paired_as_far_as_both_sides_have_them():
     assert verdicts(base, out_of_fold(1, 1))[1] is None
 
 
+def side(project, name, title="a", data="x", **results):
+    skipped = {analysis.name: "it was skipped." for analysis in reviewed_analyses()}
+    risk = {"risk": analyses()["risk"].load_for_review(project.folder)}
+    return Side(name, {"report.title": title}, data, skipped | risk | results, [])
+
+
 def test_other_rows_are_pointed_out_and_users_text_stays_text(finished):
-    operating = finished("milling").result("operating", Operating)
-    base = Side("main", {"report.title": "a"}, "x", operating, {}, [])
-    fewer = replace(operating, out_of_fold=operating.out_of_fold[100:])
-    text, _ = review(base, Side("new", {"report.title": "<b>|@all"}, "y", fewer, {}, []))
+    base = side(project := finished("milling"), "main")
+    fewer = replace(base.results["risk"], out_of_fold=base.results["risk"].out_of_fold[100:])
+    text, regressed = review(base, side(project, "new", "<b>|@all", "y", risk=fewer))
     assert "The rows differ (2,400 and 2,300 out of fold)" in text
     assert "`data/raw` changed" in text
     assert r"\<b\>\|\@all" in text
+    assert not regressed
+
+
+def test_losing_a_model_is_a_regression_and_gaining_one_is_not(finished):
+    whole = side(finished("milling"), "whole")
+    without = side(finished("milling"), "without", risk="too few failures.")
+    text, regressed = review(whole, without)
+    assert regressed
+    assert "**Lost.** without has none: too few failures." in text
+    assert not review(without, whole)[1]
 
 
 @pytest.mark.parametrize("name", ["nothing", "--all"])

@@ -67,7 +67,7 @@ def figure(
         yield axes[:panels]
         canvas.draw()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
-    image.save(png := io.BytesIO(), "PNG")
+    image.quantize(128).save(png := io.BytesIO(), "PNG")
     with atomic(path) as partial:
         partial.write_bytes(png.getvalue())
 

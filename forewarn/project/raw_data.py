@@ -11,8 +11,6 @@ from forewarn.core.files import write_text
 from forewarn.core.outputs import RAW
 from forewarn.project.params_file import dumped, read_yaml
 
-__all__ = ["POINTER", "RAW"]
-
 POINTER = Path("data/raw.dvc")
 
 
@@ -58,22 +56,22 @@ def record(copy: Path, storage: dict[str, Any]) -> str:
 def restore(copy: Path, digest: str, storage: dict[str, Any]) -> bool:
     """Put this version in `copy`, from the cache or else the remote. False if neither has it."""
     write_text(copy / POINTER, dumped({"outs": [{"md5": digest, "hash": "md5", "path": RAW.name}]}))
-    return _check_out(copy, str(copy / POINTER), storage)
+    return _check_out(copy, [str(copy / POINTER)], storage)
 
 
-def restore_results(copy: Path, stage: str, storage: dict[str, Any]) -> None:
-    """Bring what can be had of the outputs up to `stage`. DVC will compute the rest."""
+def restore_results(copy: Path, stages: list[str], storage: dict[str, Any]) -> None:
+    """Bring what can be had of the outputs up to `stages`. DVC will compute the rest."""
     with suppress(ForewarnError):
-        _check_out(copy, f"{copy / 'dvc.yaml'}:{stage}", storage)
+        _check_out(copy, [f"{copy / 'dvc.yaml'}:{stage}" for stage in stages], storage)
 
 
-def _check_out(copy: Path, target: str, storage: dict[str, Any]) -> bool:
+def _check_out(copy: Path, targets: list[str], storage: dict[str, Any]) -> bool:
     from dvc.exceptions import CheckoutError, DvcException
 
     with _opened(copy, storage) as repo:
         for bring in [repo.checkout, repo.pull] if storage["core"] else [repo.checkout]:
             try:
-                bring([target], with_deps=True, force=True)
+                bring(targets, with_deps=True, force=True)
             except CheckoutError:
                 continue
             except DvcException as error:

@@ -7,12 +7,13 @@ from typing import Any
 
 from forewarn.core.errors import ForewarnError
 from forewarn.core.files import write_text
+from forewarn.core.outputs import RAW
 from forewarn.project import template
 from forewarn.project.git import dvc
 from forewarn.project.migrations import hidden_data
 from forewarn.project.migrations.files import UNRECORDED_DIGESTS
 from forewarn.project.params_file import dumped, read_yaml, round_trip
-from forewarn.project.raw_data import POINTER, RAW
+from forewarn.project.raw_data import POINTER
 from forewarn.project.stamp import STAMP, library_stamp
 from forewarn.project.upgrade_params import upgraded_params
 

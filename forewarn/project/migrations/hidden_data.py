@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from forewarn.core.outputs import RAW
 from forewarn.project.git import git
 from forewarn.project.params_file import read_yaml
-from forewarn.project.raw_data import POINTER, RAW, pointed_digest
+from forewarn.project.raw_data import POINTER, pointed_digest
 from forewarn.project.template import HIDING_PATTERN
 
 

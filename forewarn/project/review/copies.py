@@ -6,10 +6,11 @@ from typing import Any
 
 from forewarn.core.errors import ForewarnError
 from forewarn.core.files import write_text
+from forewarn.core.outputs import RAW
 from forewarn.project import raw_data
 from forewarn.project.git import git
 from forewarn.project.migrations import hidden_data
-from forewarn.project.raw_data import POINTER, RAW
+from forewarn.project.raw_data import POINTER
 
 
 def copy_revision(project: Path, name: str, commit: str | None, copy: Path) -> None:

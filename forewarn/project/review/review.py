@@ -5,12 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from forewarn.analyses.risk.review import differences
-from forewarn.analyses.verdicts import LEVEL, Difference
-from forewarn.project.review.sides import WORKSPACE, Side, load_side, resolve
-
-# Recall and precision trade against each other, so a fall in one alone is a choice, not a fault.
-_REGRESSIONS = ("average precision", "cost per failure")
+from forewarn.analyses.verdicts import LEVEL, Difference, Verdicts
+from forewarn.project.review.sides import WORKSPACE, Side, load_side, resolve, reviewed_analyses
 
 
 def review_revisions(base: str, rev: str | None, project: Path = Path()) -> tuple[str, bool]:
@@ -22,76 +18,78 @@ def review_revisions(base: str, rev: str | None, project: Path = Path()) -> tupl
 
 
 def review(base: Side, rev: Side) -> tuple[str, bool]:
+    """Each analysis that either side has. Losing one is a regression too."""
     names = [_text(base.name), _text(rev.name)]
-    found: list[Difference] = []
-    if isinstance(base.operating, str) or isinstance(rev.operating, str):
-        reason = base.operating if isinstance(base.operating, str) else rev.operating
-        results = [f"There is no risk model to compare: {_text(str(reason))}"]
-    else:
-        before, after = base.operating.out_of_fold, rev.operating.out_of_fold
-        found, paired = differences(before, after, rev.operating.settings)
-        header = ["metric", *names, f"difference ({LEVEL:.0%} interval)", "verdict"]
-        results = [
-            _table(header, map(_row, found)),
-            f"{_basis(paired, len(before), len(after))} Costs are those of {names[1]}. "
-            "No test row is used.",
-        ]
-    changed = [
-        [
-            key,
-            *(_text(json.dumps(side.params.get(key), ensure_ascii=False)) for side in (base, rev)),
-        ]
-        for key in base.params | rev.params
-        if base.params.get(key) != rev.params.get(key)
-    ]
-    moved = [
-        [key, *(str(side.metrics.get(key, "")) for side in (base, rev))]
-        for key in base.metrics | rev.metrics
-        if base.metrics.get(key) != rev.metrics.get(key)
-    ]
+    headlines, details, regressed = [], [], False
+    for analysis in reviewed_analyses():
+        before, after = base.results[analysis.name], rev.results[analysis.name]
+        if isinstance(before, str) and isinstance(after, str):
+            continue
+        if isinstance(before, str):
+            headline = f"**New.** {names[0]} has none: {_text(before)}"
+        elif isinstance(after, str):
+            headline, regressed = f"**Lost.** {names[1]} has none: {_text(after)}", True
+        else:
+            verdicts = analysis.review(before, after)
+            found = verdicts.differences
+            regressed |= any(change.decisive and change.verdict == "worse" for change in found)
+            headline = _headline(verdicts)
+            if tables := _tables(verdicts, names):
+                details += [f"### {analysis.title}", *tables, _text(verdicts.basis)]
+        headlines.append(f"- {analysis.title}: {headline}")
     parts = [
         f"## {names[1]} against {names[0]}",
-        *([_headline(found)] if found else []),
-        *results,
+        "\n".join(headlines) or "Neither side has a model to compare.",
         "### What changed",
-        _table(["param", *names], changed) if changed else "No param changed.",
+        _changed_params(base, rev, names),
         "The data is the same." if base.data == rev.data else "The data in `data/raw` changed.",
         *map(_text, [*base.remarks, *rev.remarks]),
+        *details,
     ]
-    if moved:
-        parts += [
-            "### Held-out figures, as last reproduced and without a verdict",
-            _table(["metric", *names], moved),
-        ]
-    regressed = any(own.verdict == "worse" and own.metric in _REGRESSIONS for own in found)
     return "\n\n".join(parts), regressed
 
 
-def _headline(found: list[Difference]) -> str:
-    by_verdict = {
-        verdict: ", ".join(own.metric for own in found if own.verdict == verdict)
-        for verdict in ("better", "worse")
-    }
-    said = [
-        f"**{verdict.capitalize()}:** {names}." for verdict, names in by_verdict.items() if names
+def _changed_params(base: Side, rev: Side, names: list[str]) -> str:
+    rows = []
+    for key in base.params | rev.params:
+        values = base.params.get(key), rev.params.get(key)
+        if values[0] != values[1]:
+            shown = (json.dumps(value, ensure_ascii=False, default=str) for value in values)
+            rows.append([key, *map(_text, shown)])
+    return _table(["param", *names], rows) if rows else "No param changed."
+
+
+def _moved(verdicts: Verdicts) -> list[list[str]]:
+    """The figures without a verdict that differ as shown."""
+    rows = [
+        [_text(metric), *("" if value is None else f"{round(value, 4):,}" for value in values)]
+        for metric, values in verdicts.unjudged.items()
     ]
+    return [row for row in rows if row[1] != row[2]]
+
+
+def _headline(verdicts: Verdicts) -> str:
+    if not verdicts.differences:
+        return "its figures moved, and get no verdict." if _moved(verdicts) else "no figure moved."
+    said = []
+    for verdict in ("better", "worse"):
+        if names := [found.metric for found in verdicts.differences if found.verdict == verdict]:
+            said.append(f"**{verdict.capitalize()}:** {', '.join(names)}.")
     return " ".join(said) or "**Within noise** on every metric."
 
 
-def _basis(paired: int | None, before: int, after: int) -> str:
-    if paired == before == after:
-        return f"Paired on the same {paired:,} out-of-fold rows."
-    differ = f"The rows differ ({before:,} and {after:,} out of fold)"
-    if paired:
-        return f"{differ}: the figures are paired on the {paired:,} that both sides have."
-    return (
-        f"{differ}, or their labels do: the sides are resampled apart, "
-        "and the data may be the cause."
-    )
+def _tables(verdicts: Verdicts, names: list[str]) -> list[str]:
+    tables = []
+    if verdicts.differences:
+        header = ["metric", *names, f"difference ({LEVEL:.0%} interval)", "verdict"]
+        tables.append(_table(header, map(_row, verdicts.differences)))
+    if moved := _moved(verdicts):
+        tables.append(_table(["without a verdict", *names], moved))
+    return tables
 
 
 def _row(found: Difference) -> list[str]:
-    digits = {"cost per failure": ",.0f", "Brier score": ".4f"}.get(found.metric, ".3f")
+    digits = found.digits
     change = f"{found.rev - found.base:+{digits}} ({found.low:+{digits}} to {found.high:+{digits}})"
     return [found.metric, f"{found.base:{digits}}", f"{found.rev:{digits}}", change, found.verdict]
 

@@ -1,15 +1,14 @@
-"""A revision's out-of-fold results, from DVC's cache or reproduced in a temporary copy."""
+"""A revision's results, from DVC's cache or reproduced in a temporary copy."""
 
-import json
 import logging
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from forewarn.analyses.risk.threshold import Operating
-from forewarn.core import archive
-from forewarn.core.errors import ForewarnError
+from forewarn.analyses import analyses
+from forewarn.analyses.base import Analysis
+from forewarn.core.errors import ForewarnError, UnsupportedError
 from forewarn.core.outputs import RAW
 from forewarn.project import raw_data
 from forewarn.project.git import dvc, git
@@ -31,9 +30,13 @@ class Side:
     name: str
     params: dict[str, Any]  # by dotted key
     data: str  # a digest of data/raw
-    operating: Operating | str  # or why there is no risk model
-    metrics: dict[str, float]  # of the health monitor and the forecast, as the revision has them
+    results: dict[str, Any]  # by analysis: its `load_for_review`, or why it was skipped
     remarks: list[str]
+
+
+def reviewed_analyses() -> list[Analysis]:
+    """Those that deploy a model."""
+    return [analysis for analysis in analyses().values() if analysis.model_type()]
 
 
 def resolve(project: Path, name: str) -> str:
@@ -62,7 +65,7 @@ def load_side(project: Path, name: str, commit: str | None) -> Side:
     with TemporaryDirectory() as scratch:
         copy, remarks = Path(scratch) / "project", []
         copy_revision(project, name, commit, copy)
-        metrics = _committed_metrics(copy)
+        stages = [analysis.stage for analysis in reviewed_analyses()]
         if (copy / STAMP).exists() and (copy / STAMP).read_text().strip() != library_stamp():
             upgrade_files(copy)
             remarks.append(
@@ -70,24 +73,20 @@ def load_side(project: Path, name: str, commit: str | None) -> Side:
                 "installed one, so the verdict is not about the upgrade."
             )
         else:
-            raw_data.restore_results(copy, "threshold", raw_data.storage_of(project))
-        dvc(copy, "repro", "threshold")
+            raw_data.restore_results(copy, stages, raw_data.storage_of(project))
+        dvc(copy, "repro", *stages)
         deps = read_yaml(copy / "dvc.lock")["stages"]["ingest"]["deps"]
         return Side(
             name,
             dotted(load_params(copy / "params.yaml").model_dump()),
             next(dep["md5"] for dep in deps if dep["path"] == RAW.as_posix()),
-            archive.load_or_reason(copy / "data/operating.zip", Operating),
-            metrics,
+            {analysis.name: _results(analysis, copy) for analysis in reviewed_analyses()},
             remarks,
         )
 
 
-def _committed_metrics(copy: Path) -> dict[str, float]:
-    files = [copy / "metrics" / f"{part}.json" for part in ("health", "forecast")]
-    return {
-        f"{file.stem}: {name}": value
-        for file in files
-        if file.exists()
-        for name, value in json.loads(file.read_text("utf-8")).items()
-    }
+def _results(analysis: Analysis, copy: Path) -> Any:
+    try:
+        return analysis.load_for_review(copy)
+    except UnsupportedError as reason:
+        return str(reason)
