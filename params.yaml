@@ -1,25 +1,4 @@
-# Check the first sections; the defaults follow. Then run `dvc repro`.
-
-# The readings, and what each column is. A column named nowhere is not read.
-data:
-  path: data/raw/milling.csv  # a file, or a folder of files
-  test: null                  # a test file in data/raw; without one, rows are held out
-  unit: null                  # the machine; without it, each file of a folder is one
-  time: null                  # dates and times, or a counter such as cycles
-  order: UDI                  # for snapshots: a column that puts them in order
-  series: null                # rows follow in time; null: with a time, unit or folder
-  sensors:                    # numeric inputs
-    - Air temperature [K]
-    - Process temperature [K]
-    - Rotational speed [rpm]
-    - Torque [Nm]
-    - Tool wear [min]
-  categories: [Type]          # inputs that are words
-  conditions: []              # inputs that say how it is run, such as load or weather
-  identifiers: [UDI, Product ID] # carried along, never given to a model
-  modes: [TWF, HDF, PWF, OSF, RNF] # failure-mode flags: explain results, never given to a model
-  running: null               # such as `speed` > 100; other rows are not learned or alarmed
-  startup: 0                  # readings after each stop that are skipped too
+# Check the sections above the dashed line. Then run `dvc repro`.
 
 # What a failure is: one of column, log, remaining and run_to_failure, or none.
 label:
@@ -40,30 +19,26 @@ threshold:
   cost_false_alarm: 150       # cost of a false alarm
   cost_repair: null           # cost of a planned repair; null: a fifth of cost_missed
 
-# Early warning of one signal. Lengths are readings, or times such as 20s.
-forecast:
-  signal: null                # the sensor to watch
-  limit: null                 # the value that it must not pass
-  direction: auto             # auto: away from its median
-  inputs: null                # other sensors to forecast from; null: those that help
-  lookback: 10                # history behind each forecast
-  ahead: 20                   # how far to forecast
-  smoothing: 5                # span of the causal EWMA
-  max_gap: 5                  # a longer silence starts the history anew
-  floor: null                 # states are learned beyond this level; null: the median
-  states: null                # number of k-means states; null: the elbow
-  dangerous: null             # states that warn; null: those that led to the limit
-  models:                     # compared by CV
-    - persistence
-    - linear
-    - forest
-    - extra_trees
-    - adaboost
-    - boosting
-    - adaboost_extra_trees
-  trees: [10, 20, 30, 40]     # ensemble sizes to try
-  depths: [3, 6, 9]           # tree depths to try
-  max_windows: 4000           # windows sampled for fitting
+# The readings, and what each column is. A column named nowhere is not read.
+data:
+  path: data/raw/milling.csv  # a file, or a folder of files
+  test: null                  # a test file in data/raw; without one, rows are held out
+  unit: null                  # the machine; without it, each file of a folder is one
+  time: null                  # dates and times, or a counter such as cycles
+  order: UDI                  # for snapshots: a column that puts them in order
+  series: null                # rows follow in time; null: with a time, unit or folder
+  categories: [Type]          # inputs that are words
+  conditions: []              # inputs that say how it is run, such as load or weather
+  identifiers: [UDI, Product ID] # carried along, never given to a model
+  modes: [TWF, HDF, PWF, OSF, RNF] # failure-mode flags: explain results, never given to a model
+  running: null               # such as `speed` > 100; other rows are not learned or alarmed
+  startup: 0                  # readings after each stop that are skipped too
+  sensors:                    # numeric inputs
+    - Air temperature [K]
+    - Process temperature [K]
+    - Rotational speed [rpm]
+    - Torque [Nm]
+    - Tool wear [min]
 
 # Inputs computed from the sensors of the same row.
 features:
@@ -71,6 +46,8 @@ features:
     Power [W]: '`Torque [Nm]` * `Rotational speed [rpm]` * 2 * pi / 60'
     Temperature difference [K]: '`Process temperature [K]` - `Air temperature [K]`'
     Strain [min Nm]: '`Torque [Nm]` * `Tool wear [min]`'
+
+# ---- The rest suits most data as it is. ----
 
 # Checks on the data. An error stops the run.
 quality:
@@ -152,6 +129,11 @@ split:
   test_size: 0.2              # share held out
   folds: 5                    # fewer are used when failures are few
 
+# The head of report.html.
+report:
+  title: Milling machine      # its heading
+  note: The data is simulated, so these figures say nothing of a real machine. The costs are assumptions. # a sentence on where the data comes from
+
 # The failure-risk candidates, on identical folds.
 compare:
   seed: 42                    # seed of the models and the search
@@ -209,6 +191,31 @@ health:
   margin: 1                   # multiplies the limit, for plants that drift
   bands: null                 # life left where urgent, short and medium end; null: 1, 2 and 4 horizons
 
+# Early warning of one signal. Lengths are readings, or times such as 20s.
+forecast:
+  signal: null                # the sensor to watch
+  limit: null                 # the value that it must not pass
+  direction: auto             # auto: away from its median
+  inputs: null                # other sensors to forecast from; null: those that help
+  lookback: 10                # history behind each forecast
+  ahead: 20                   # how far to forecast
+  smoothing: 5                # span of the causal EWMA
+  max_gap: 5                  # a longer silence starts the history anew
+  floor: null                 # states are learned beyond this level; null: the median
+  states: null                # number of k-means states; null: the elbow
+  dangerous: null             # states that warn; null: those that led to the limit
+  models:                     # compared by CV
+    - persistence
+    - linear
+    - forest
+    - extra_trees
+    - adaboost
+    - boosting
+    - adaboost_extra_trees
+  trees: [10, 20, 30, 40]     # ensemble sizes to try
+  depths: [3, 6, 9]           # tree depths to try
+  max_windows: 4000           # windows sampled for fitting
+
 # Operating modes and sensor groups.
 cluster:
   metric: euclidean           # between rows
@@ -217,8 +224,3 @@ cluster:
   pair: null                  # [x, y] to plot; null: the two that separate the modes most
   group_distance: 0.3         # sensors closer than this share a group
   band: 0.1                   # furthest DTW shift, as a share of the series
-
-# The head of report.html.
-report:
-  title: Milling machine      # its heading
-  note: The data is simulated, so these figures say nothing of a real machine. The costs are assumptions. # a sentence on where the data comes from

@@ -63,3 +63,15 @@ def test_lengths_need_the_units_of_their_clock():
         Clock("dates").span(24, "key")
     with pytest.raises(ForewarnError, match="no dates"):
         Clock("counter").span("24h", "key")
+
+
+def test_the_first_screen_has_the_question_the_costs_and_the_columns_however_many_sensors():
+    data = {"path": "a.csv", "sensors": [f"sensor {number}" for number in range(200)]}
+    text = render_params(parse_params({"data": data, "label": {"column": "failed"}}))
+    first = "\n".join(text.splitlines()[:45])
+    for key in ("column", "horizon", "cost_missed", "unit", "time", "conditions", "running"):
+        assert f"  {key}: " in first
+
+
+def test_the_released_params_open():
+    assert load_params(ROOT / "tests/format_1/params.yaml").data.sensors

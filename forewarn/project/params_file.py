@@ -1,6 +1,7 @@
 """Reading and writing params.yaml."""
 
 import io
+import logging
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -13,14 +14,18 @@ from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from forewarn.analyses import analyses
 from forewarn.core.errors import ForewarnError, suggestion
 from forewarn.core.params import Params, Section
+from forewarn.project.migrations import params as migration
 
 PARAMS = Path("params.yaml")
-_FIRST = ["data", "label", "threshold", "forecast"]
+_DIVIDER = "# ---- The rest suits most data as it is. ----\n"
 _COMMENT_COLUMN = 30
 _INLINE_WIDTH = 48
 
+log = logging.getLogger(__name__)
+
 
 def read_yaml(path: Path) -> Any:
+    """Plain data only. A mistake in the file is named by its line."""
     try:
         return YAML(typ="safe", pure=True).load(path)  # YAML 1.2, as DVC reads it
     except YAMLError as error:
@@ -34,10 +39,15 @@ def read_yaml(path: Path) -> Any:
 
 
 def load_params(path: Path = PARAMS) -> Params:
-    return parse_params(read_yaml(path), str(path))
+    """A params file of this release or an earlier one."""
+    tree = read_yaml(path)
+    for key in sorted(migration.REMOVED.keys() & migration.dotted(tree).keys()):
+        log.warning("%s is no longer a param: %s. Delete it.", key, migration.REMOVED[key])
+    return parse_params(migration.with_todays_keys(tree), str(path))
 
 
 def parse_params(tree: Any, source: str = "params.yaml") -> Params:
+    """Check a params file's content. `source` names it in the message."""
     try:
         return params_type().model_validate(tree)
     except ValidationError as error:
@@ -59,10 +69,22 @@ def _with_sections(sections: tuple[tuple[str, type[Section]], ...]) -> type[Para
 
 
 def _sections() -> dict[str, type[Section]]:
-    """Those that a user must check come first."""
-    fields = params_type().model_fields
-    kinds: dict[str, Any] = {name: fields[name].annotation for name in [*_FIRST, *fields]}
-    return {name: kind for name, kind in kinds.items() if name != "custom"}
+    fields: dict[str, Any] = params_type().model_fields
+    return {name: field.annotation for name, field in fields.items() if name != "custom"}
+
+
+def _to_check(params: Params) -> list[str]:
+    """The sections that say what this user asks, and then those that say what the data is."""
+    labelled = any(params.label.model_dump().values())
+    wanted = {
+        "forecast": params.forecast.signal,
+        "label": True,
+        "threshold": labelled,
+        "data": True,
+        "log": params.label.log,
+        "features": True,
+    }
+    return [name for name, applies in wanted.items() if applies]
 
 
 def _explain(problem: Any) -> str:
@@ -87,9 +109,14 @@ def _explain(problem: Any) -> str:
 def render_params(params: Params, heading: str = "", notes: Mapping[str, str] | None = None) -> str:
     """Every param written out, as `dvc exp run -S` needs, with its meaning or a note beside it."""
     parts = ["".join(f"# {line}\n" for line in heading.splitlines())]
-    for name, kind in _sections().items():
-        section = CommentedMap()
-        for key, value in getattr(params, name).model_dump().items():
+    kinds, first = _sections(), _to_check(params)
+    for position, name in enumerate(dict.fromkeys([*first, *kinds])):
+        if position == len(first):
+            parts.append(_DIVIDER)
+        kind, section, values = kinds[name], CommentedMap(), getattr(params, name).model_dump()
+        if name == "data":  # a long list would push the other columns off the first screen
+            values["sensors"] = values.pop("sensors")
+        for key, value in values.items():
             section[key] = _styled(value)
             meaning = (notes or {}).get(f"{name}.{key}", kind.model_fields[key].description)
             section.yaml_add_eol_comment(" ".join(str(meaning).split()), key, _COMMENT_COLUMN)
@@ -122,5 +149,6 @@ def round_trip() -> YAML:
 
 
 def dumped(tree: Any) -> str:
+    """As YAML text."""
     round_trip().dump(tree, text := io.StringIO())
     return text.getvalue()

@@ -16,7 +16,7 @@ _PACKAGE = Path(forewarn.__file__).parent
 TEMPLATE = _PACKAGE / "_template" if (_PACKAGE / "_template").is_dir() else _PACKAGE.parent
 SHIPPED = Path("stages/shipped.json")  # tells `upgrade` which files the user has edited
 SETTINGS = [".gitignore", ".gitattributes", ".dvcignore", ".dvc/.gitignore"]
-PARAMS_HEADING = "Check the first sections; the defaults follow. Then run `dvc repro`."
+PARAMS_HEADING = "Check the sections above the dashed line. Then run `dvc repro`."
 PARAMS_FORMAT = "params format"  # its key in SHIPPED; forewarn 0.1 wrote none
 
 # DVC looks for no data/raw.dvc if it takes data/ itself for ignored, as it does under `/data/*`.
