@@ -11,6 +11,8 @@ import pytest
 
 import forewarn
 from forewarn import ForewarnError
+from forewarn.bundle.bundle import load_bundle, save_bundle
+from forewarn.core import archive
 from forewarn.project.params_file import load_params
 
 STORED = Path(__file__).with_name("format_1")
@@ -79,3 +81,27 @@ def test_a_damaged_bundle_is_refused(tmp_path, place):
 def test_a_missing_bundle_says_how_to_get_one(tmp_path):
     with pytest.raises(ForewarnError, match=r"dvc repro.*--model"):
         forewarn.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize("member", ["manifest.json", "padding.npy"])
+def test_a_padded_bundle_is_refused_unread(tmp_path, member):
+    with zipfile.ZipFile(tmp_path / "model", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as padded:
+        for name in {"manifest.json", member}:
+            padded.writestr(name, b" " * 2**27 if name == member else b"{}")
+    with pytest.raises(ForewarnError, match="unpacks to 128 MB"):
+        forewarn.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(
+    ("place", "said"),
+    [(["parts"], "a part 'novelty'"), (["parts", "risk"], "holds 'novelty'")],
+)
+def test_what_a_later_forewarn_added_is_never_ignored(tmp_path, place, said):
+    save_bundle(path := tmp_path / "model", load_bundle(STORED / "snapshots.forewarn"))
+    tree = manifest = archive.read_manifest(path)
+    for key in place:
+        tree = tree[key]
+    tree["novelty"] = {}
+    archive.write_manifest(path, manifest)
+    with pytest.raises(ForewarnError, match=f"{said}.*Upgrade forewarn"):
+        forewarn.load(path)

@@ -31,7 +31,11 @@ def test_changing_the_test_rows_changes_nothing_that_is_fitted(copy_of, example,
     before, measured = stored(learned), stored(["metrics/*"])
     assert all(project.frozen(name) for name in fitted)
     table, test, dataset = project.table, project.sides.test, project.result("dataset", Dataset)
-    table.loc[test, LABEL] = 1 - table[LABEL]
+    table.loc[test, LABEL] = (
+        table[LABEL].where(table[LEFT] < dataset.horizon / 2, 0)
+        if dataset.horizon
+        else 1 - table[LABEL]
+    )
     table.loc[test, LEFT] *= 2
     table.loc[test, dataset.schema.sensors] *= 1.2
     write_partitions(project / outputs.READINGS, table, dataset.schema.series)

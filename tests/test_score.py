@@ -77,9 +77,10 @@ def test_without_the_sensor_that_matters_quiet_is_not_judged(score):
 
 def test_a_known_machine_is_found_under_another_spelling(finished, pumps):
     model, table = finished("fleet").model, pumps[0][100:150]
-    pd.testing.assert_series_equal(
-        model.score(table.assign(Pump="p-105"))["risk"], model.score(table)["risk"]
-    )
+    with pytest.warns(UserWarning, match="'p-105' is taken for the machine 'P105'"):
+        respelled = model.score(table.assign(Pump="p-105"))
+    pd.testing.assert_series_equal(respelled["risk"], model.score(table)["risk"])
+    assert model.score(table.assign(Pump="P10.5"))["flags"].str.contains("new machine").all()
 
 
 def test_readings_are_not_taken_for_repairs(score, pumps, tmp_path):
@@ -164,7 +165,8 @@ def test_a_reading_dated_far_ahead_does_not_blind_the_monitor(finished, pumps):
     model, table = finished("fleet").model, later_life(pumps, 80)
     readings, monitor = table.to_dict("records"), model.monitor()
     readings.insert(65, readings[65] | {"Time": "2036-01-01"})
-    answers = [monitor.step(reading)["risk"] for reading in readings]
+    with pytest.warns(UserWarning, match="went back from 2036-01-01"):
+        answers = [monitor.step(reading)["risk"] for reading in readings]
     np.testing.assert_allclose(
         np.array(answers[66:], float), model.score(table)["risk"][65:], atol=1e-6
     )
