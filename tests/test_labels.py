@@ -71,6 +71,7 @@ def test_a_log_with_planned_work_repeats_and_strangers(tmp_path):
     assert dataset.repairs == {"P1": [HOURS[13].timestamp(), HOURS[32].timestamp()]}
     assert intake.unmatched == ["P9"]
     assert +intake.log == {
+        "the log's 'p-1' is taken for 'P1'": 1,
         "failures": 1,
         "planned work": 1,
         "ignored kinds": 1,

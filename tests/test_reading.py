@@ -13,7 +13,7 @@ from forewarn.core import limits
 from forewarn.core.params import Data, Label, Log, Read
 from forewarn.dataset.dataset import LABEL, TIME, UNIT
 from forewarn.dataset.ingest import ingest
-from forewarn.sources import files
+from forewarn.sources import text
 
 SENSORS = ["Température [°C]", "Speed [rpm]"]
 rng = np.random.default_rng(0)
@@ -118,17 +118,17 @@ def test_serial_dates_units_in_cells_and_line_breaks(tmp_path):
     assert_clean(saved(tmp_path, CLEAN.assign(Time=days, Remark="two\nlines", **units)))
 
 
-def test_a_change_in_the_row_of_units_is_refused(tmp_path):
-    for name, unit in [("a", "°C"), ("b", "°F")]:
+def test_a_unit_that_cannot_be_converted_is_refused(tmp_path):
+    for name, unit in [("a", "°C"), ("b", "bar")]:
         header, rows = CLEAN.to_csv(index=False).split("\n", 1)
         (tmp_path / f"{name}.csv").write_text(f"{header}\n,,{unit},rpm,\n{rows}", "utf-8")
-    with pytest.raises(ForewarnError, match=r"b\.csv.*is in °F, but was in °C"):
+    with pytest.raises(ForewarnError, match=r"b\.csv.*is in bar, but was in °C"):
         read(tmp_path)
 
 
 def test_mixed_units_are_not_taken_for_numbers(tmp_path):
-    speeds = CLEAN[SENSORS[1]].astype(str) + np.tile([" rpm", " Hz"], 30)
-    with pytest.raises(ForewarnError, match="has no numbers"):
+    speeds = CLEAN[SENSORS[1]].astype(str) + np.tile([" rpm", " bar"], 30)
+    with pytest.raises(ForewarnError, match="30 cells that are not numbers in one unit"):
         read(saved(tmp_path, CLEAN.assign(**{SENSORS[1]: speeds})))
 
 
@@ -140,8 +140,8 @@ def test_a_folder_with_a_file_for_each_machine(tmp_path):
 
 
 def test_the_day_order_comes_from_the_whole_column(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "PIECE_CELLS", 40)
-    monkeypatch.setattr(files, "HEAD_ROWS", 4)
+    monkeypatch.setattr(limits, "PIECE_CELLS", 40)
+    monkeypatch.setattr(text, "HEAD_ROWS", 4)
     assert_clean(saved(tmp_path, CLEAN, date_format="%m/%d/%Y %H:%M"))
 
 

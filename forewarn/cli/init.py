@@ -61,6 +61,7 @@ def init(
     ] = None,
     decimal: options.Decimal = None,
     day_first: options.DayFirst = None,
+    timezone: options.Timezone = None,
 ) -> None:
     """Make a project from your data or an example."""
     from forewarn.project.survey.hints import Hints
@@ -84,6 +85,7 @@ def init(
         test_remaining=test_remaining,
         decimal=decimal,
         day_first=day_first,
+        timezone=timezone,
     )
     if example is None and data is None:
         raise ForewarnError("Give --data PATH for your own readings, or --example NAME.")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
+from zoneinfo import available_timezones
 
 import typer
 
@@ -41,6 +42,23 @@ DayFirst = Annotated[
 ]
 
 
+def _known_zone(name: str | None) -> str | None:
+    if name is not None and name not in available_timezones():
+        raise typer.BadParameter("write a zone such as UTC or Europe/Berlin")
+    return name
+
+
+Timezone = Annotated[
+    str | None,
+    typer.Option(
+        "--timezone",
+        metavar="ZONE",
+        callback=_known_zone,
+        help="The zone of times that name none, such as Europe/Berlin.",
+    ),
+]
+
+
 def positive(value: float | None) -> float | None:
     """The callback of an option that must be above zero."""
     if value is not None and not value > 0:
@@ -48,12 +66,14 @@ def positive(value: float | None) -> float | None:
     return value
 
 
-def open_bundle(model: Path, decimal: str | None, day_first: bool | None) -> "Bundle":
+def open_bundle(
+    model: Path, decimal: str | None, day_first: bool | None, timezone: str | None = None
+) -> "Bundle":
     """The bundle, set to read numbers and dates as the options say."""
     from forewarn.bundle.bundle import load_bundle
 
     bundle = load_bundle(model)
-    options = {"decimal": decimal, "day_first": day_first}
+    options = {"decimal": decimal, "day_first": day_first, "timezone": timezone}
     given = {name: value for name, value in options.items() if value is not None}
     read = bundle.schema.read.model_copy(update=given)
     return bundle.with_schema(replace(bundle.schema, read=read))

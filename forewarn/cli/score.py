@@ -16,9 +16,10 @@ def score(
     new: options.New = False,
     decimal: options.Decimal = None,
     day_first: options.DayFirst = None,
+    timezone: options.Timezone = None,
 ) -> None:
     """Score a file with the frozen model."""
     from forewarn.service.batch import score_file
 
-    bundle = options.open_bundle(model, decimal, day_first)
+    bundle = options.open_bundle(model, decimal, day_first, timezone)
     print("\n".join(score_file(bundle, file, out, repairs, new)))

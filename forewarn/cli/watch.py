@@ -37,12 +37,13 @@ def watch(
     new: options.New = False,
     decimal: options.Decimal = None,
     day_first: options.DayFirst = None,
+    timezone: options.Timezone = None,
 ) -> None:
     """Follow live readings."""
     from forewarn.service.display import display_for
     from forewarn.service.watch import Watch
 
-    bundle = options.open_bundle(model, decimal, day_first)
+    bundle = options.open_bundle(model, decimal, day_first, timezone)
     path = None if file == "-" else Path(file)
     with closing(display_for(json)) as display:
         monitor = Watch(bundle, path, display, repairs, new)

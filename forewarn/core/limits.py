@@ -9,9 +9,14 @@ COLUMNS = 2_000
 CATEGORIES = 200
 MACHINES = 100_000
 FORECAST_STEPS = 1_000
+LINE = 2**22  # characters in one line of a text file
+SHEET_CELLS = 50_000_000
+WORKBOOK_BYTES = 2**30  # unpacked
+PIECE_CELLS = 4_000_000  # how much of a file is read at once
 BUNDLE_BYTES = 2**31
 
 
 def require_within(count: float, limit: int, what: str, remedy: str) -> None:
+    """Refuse a count of `what` that is past the limit."""
     if count > limit:
         raise ForewarnError(f"{int(count):,} {what} is past the limit of {limit:,}. {remedy}")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -16,18 +16,24 @@ from forewarn.core.clock import DAY
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Log, Read
 from forewarn.dataset.dataset import RUNNING, TIME, Dataset
-from forewarn.sources.cells import Cells, Words
-from forewarn.sources.files import joined, read_whole
+from forewarn.sources.cells import Cells, Words, joined
+from forewarn.sources.files import read_whole
 from forewarn.sources.names import fold, listed, loosely, vocabulary
+from forewarn.sources.numbers import numbers
 from forewarn.sources.schema import Schema
-from forewarn.sources.times import as_dates, with_time_of_day
+from forewarn.sources.times import as_dates, seconds, with_time_of_day
 
+WITHOUT_KIND = "entries without a kind"
+LOOSE_MATCH = "the log's "  # starts the counts' keys that report one
 _STEPS_IN_A_STOP = 1.5
+_HAS_TIME_OF_DAY = r"\d[:h時]\d\d|[T_ ]\d{6}|T\d{4}|^\d{9}|^\d{5}[.,]\d|^(\d+\D+){3}\d"
 _LONG_LOG = 200  # rows
 _NO_COMPONENT = vocabulary("all whole complete full machine unit overhaul none na n/a -")
 
 
 class Work(NamedTuple):
+    """One time out of service."""
+
     start: float  # the machine failed, or was taken out
     end: float  # it was back in service, as new
     failed: bool
@@ -43,20 +49,24 @@ def match_machines(names: Iterable[str], machines: Iterable[str]) -> dict[str, s
 
 
 def times_in(cells: Cells, column: str, schema: Schema) -> Array:
-    read = schema.read.model_copy(update={"time_of_day": None})
-    return replace(schema, time=column, read=read).times(cells)
+    """A log's column of times, on the readings' clock."""
+    if schema.clock.kind != "dates":
+        return numbers(cells, column, schema.read.decimal)
+    return seconds(cells, column, schema.read, np.arange(len(cells)))  # no order is assumed
 
 
 def with_hours(cells: Cells, log: Log) -> Cells:
     """The log with the time of day joined to the date, where it keeps them apart."""
     if not (log.time and (date := cells.find(log.time))):
         return cells
-    joined = with_time_of_day(cells, date, Read(time_of_day=log.time_of_day))
-    return replace(cells, columns=cells.columns | joined.columns)
+    dated = with_time_of_day(cells, date, Read(time_of_day=log.time_of_day))
+    return replace(cells, columns=cells.columns | dated.columns)
 
 
 def read_log(path: Path, schema: Schema) -> Cells:
-    cells = read_whole(path, schema.read.model_copy(update={"header": [], "sheet": None}))
+    """A table of entries, whose numbers and dates are spelled like those of the readings."""
+    layout: dict[str, Any] = {"header": [], "sheet": None, "files": None}
+    cells = read_whole(path, schema.read.model_copy(update=layout))
     if len(cells) > _LONG_LOG and all(map(cells.find, schema.sensors)):
         raise ForewarnError(f"{path} holds readings. Give a log, with a row for each repair.")
     return cells
@@ -109,10 +119,10 @@ def logged_work(
     clock = dataset.schema.clock
     downtime = usual_downtime(log, dataset.schema, dataset.horizon)
     work = {}
-    for name, own in entries.groupby("machine"):
-        rows = table.iloc[machines[name]]
-        running = rows[TIME].to_numpy()[rows[RUNNING].to_numpy() != 0]
-        placed = [_placed(entry, running, clock.step, downtime) for entry in own.itertuples()]
+    for name, logged in entries.groupby("machine"):
+        time, running = (table[column].to_numpy()[machines[name]] for column in (TIME, RUNNING))
+        stops = _Stops.between(time[running != 0], clock.step)
+        placed = [_placed(entry, stops, downtime) for entry in logged.itertuples()]
         work[name] = _merged(sorted(placed), counts)
     return work
 
@@ -134,6 +144,9 @@ def _entries(
     names = Words.of(cells[log.unit]) if log.unit else Words.repeated(machines[0], len(cells))
     matches = match_machines(names.names, machines)
     unmatched += [name for name in names.names if name not in matches]
+    for name, machine in matches.items():
+        if fold(name) != fold(machine):
+            counts[f"{LOOSE_MATCH}'{name}' is taken for '{machine}'"] += 1
     entries = pd.DataFrame(
         {
             "machine": pd.Series(names.categorical()).astype(object).map(matches),
@@ -144,6 +157,10 @@ def _entries(
             "end_date_only": date_only(cells, log.end, schema) if log.end else False,
         }
     )
+    if log.kind:
+        has_no_kind = (Words.of(cells[log.kind]).codes < 0) & entries["failed"].isna()
+        counts[WITHOUT_KIND] += int(has_no_kind.sum())
+        entries = entries[~has_no_kind]
     for reason, column in [
         ("ignored kinds", "failed"),
         ("unknown machines", "machine"),
@@ -151,7 +168,7 @@ def _entries(
     ]:
         counts[reason] += int(entries[column].isna().sum())
         entries = entries.dropna(subset=column)
-    if entries.empty and len(cells) > counts["ignored kinds"]:
+    if entries.empty and len(cells) > counts["ignored kinds"] + counts[WITHOUT_KIND]:
         raise ForewarnError(
             f"{path}: no entry has both a time and a known machine. "
             f"It names {listed(names.names)}; "
@@ -176,50 +193,65 @@ def failed_in(cells: Cells, log: Log) -> Array:
                 row,
                 "is a new kind of entry. Add it to log.failures, log.repairs or log.ignored.",
             )
-    # An entry of no kind may have been a failure, so the readings before it are not healthy ones.
-    return np.where(
-        kinds.codes < 0, 0.0, kinds.lookup([meaning[fold(kind)] for kind in kinds.names])
-    )
+    # An entry of no kind changes nothing, unless one of the lists has the empty word.
+    return np.array([meaning.get(fold(kind), np.nan) for kind in [*kinds.names, ""]])[kinds.codes]
 
 
 def date_only(cells: Cells, column: str, schema: Schema) -> Array:
+    """Which entries give a day but no time of day, where the readings are finer than that."""
     if schema.clock.kind != "dates" or schema.clock.step >= DAY:
         return np.zeros(len(cells), bool)
     text = cells[column].cast(pa.string()).fill_null("")
-    timed = pc.match_substring_regex(text, r"\d:\d\d|T\d{4}|^\d{9}|^\d{5}[.,]\d").to_numpy(
-        zero_copy_only=False
-    )
+    timed = pc.match_substring_regex(text, _HAS_TIME_OF_DAY).to_numpy(zero_copy_only=False)
     times = as_dates(times_in(cells, column, schema)).dropna()
     local = times.tz_localize("UTC").tz_convert(schema.read.timezone).tz_localize(None)
     # A spreadsheet writes a bare date as its midnight.
     return ~timed | (len(times) > 2 and (times.is_normalized or local.is_normalized))
 
 
-def _placed(entry: Any, running: Array, step: float, downtime: float | None) -> Work:
+class _Stops(NamedTuple):
+    """The times in which a machine gave no reading while running. The last never ends."""
+
+    began: Array
+    ended: Array
+    step: float
+
+    @classmethod
+    def between(cls, running: Array, step: float) -> Self:
+        last_before = np.flatnonzero(np.diff(running, append=np.inf) > _STEPS_IN_A_STOP * step)
+        return cls(running[last_before] + step, np.append(running, np.inf)[last_before + 1], step)
+
+    def longest_start(self, day: float) -> float | None:
+        """When the longest of the stops that began on this day did."""
+        first, last = np.searchsorted(self.began, [day, day + DAY])
+        lengths = self.ended[first:last] - self.began[first:last]
+        return self.began[first + lengths.argmax()] if len(lengths) else None
+
+    def end_around(self, time: float) -> float | None:
+        """When the stop ended that is under way at this time, or begins within two steps."""
+        at = np.searchsorted(self.ended, time, side="right")
+        under_way = at < len(self.began) and self.began[at] <= time + 2 * self.step
+        return self.ended[at] if under_way else None
+
+
+def _placed(entry: Any, stops: _Stops, downtime: float | None) -> Work:
     """When the machine went out of service and came back, as far as the readings can tell."""
     start = latest_start = entry.start
-    stops = np.flatnonzero(np.diff(running, append=np.inf) > _STEPS_IN_A_STOP * step)
-    stopped, resumed = running[stops] + step, np.append(running, np.inf)[stops + 1]
     if entry.date_only:
         # It failed at the day's longest stop. With none, no reading of that day can be trusted.
-        that_day = np.flatnonzero((stopped >= start) & (stopped < start + DAY))
-        if len(that_day):
-            start = latest_start = stopped[that_day[np.argmax((resumed - stopped)[that_day])]]
-        else:
-            latest_start = start + DAY
-    during = np.flatnonzero((stopped - step <= latest_start + step) & (resumed > latest_start))
-    back = resumed[during[0]] if len(during) else latest_start
+        stopped = stops.longest_start(start)
+        start, latest_start = (start, start + DAY) if stopped is None else (stopped, stopped)
+    resumed = stops.end_around(latest_start)
     if entry.end >= entry.start and not entry.end_date_only:
         back = max(entry.end, latest_start)
-    elif entry.end >= entry.start - DAY:
-        back = back if len(during) and back >= entry.end else max(entry.end + DAY, latest_start)
-    elif downtime is not None and not len(during):
-        back = latest_start + downtime
-    return Work(
-        float(start),
-        float(min(back, max(running[-1:].sum(), latest_start) + step)),
-        bool(entry.failed),
-    )
+    elif entry.end >= entry.start - DAY:  # only the day of the end is known
+        resumed_by_then = resumed is not None and resumed >= entry.end
+        back = resumed if resumed_by_then else max(entry.end + DAY, latest_start)
+    else:
+        back = latest_start + (downtime or 0) if resumed is None else resumed
+    record_ends = stops.began[-1] if len(stops.began) else -np.inf
+    back = min(back, max(record_ends, latest_start + stops.step))
+    return Work(float(start), float(back), bool(entry.failed))
 
 
 def _merged(entries: list[Work], counts: Counter[str]) -> list[Work]:

@@ -28,14 +28,16 @@ from forewarn.dataset.dataset import (
 from forewarn.dataset.labels import add_outcomes
 from forewarn.dataset.lives import TEST_SUFFIX
 from forewarn.dataset.order import ORDER, in_order, stacked, usual_step
+from forewarn.dataset.readable import Unreadable
 from forewarn.dataset.running import settled
 from forewarn.sources.cells import Cells, Words
-from forewarn.sources.files import read_cells, tables_in
+from forewarn.sources.files import EXCEL, read_cells, suffix_of, tables_in
 from forewarn.sources.flags import BLANK, flags
 from forewarn.sources.names import fold, listed
 from forewarn.sources.numbers import numbers
+from forewarn.sources.periods import machines_of_periods, without_period
 from forewarn.sources.pieces import wide_pieces, with_day_order
-from forewarn.sources.schema import Schema
+from forewarn.sources.schema import THE_MACHINE, Schema
 from forewarn.sources.times import holds_dates, holds_serial_days, holds_unix_times
 
 
@@ -56,6 +58,7 @@ def ingest(
     intake = Intake()
     schema = schema_for(data, label, read, root / data.path)
     table, schema = read_table(root / data.path, schema, data, label, intake)
+    table, schema = _joined_if_periods(table, schema, label)
     table[IN_TEST_FILE] = False
     if data.test:
         test, _ = read_table(root / data.test, schema, data, label, intake)
@@ -123,12 +126,14 @@ def _require_one_role_each(data: Data, label: Label) -> None:
 
 def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
     """The params' description of the data, completed by what its first rows show."""
-    per_file = (
-        not (data.unit or read.tag_separator)
-        and len(tables_in(path)) > 1
-        and data.series is not False
+    files = tables_in(path)
+    is_workbook = suffix_of(files[0]) in EXCEL
+    sheets = (
+        [cells.sheet for cells in read_cells(path, read, None, files[:1])] if is_workbook else []
     )
-    per_file &= not read.tag  # a historian's files are periods, not machines
+    per_sheet = len(sheets) > 1 and (len(files) == 1 or all(map(without_period, sheets)))
+    per_file = (len(files) > 1 or per_sheet) and data.series is not False
+    per_file &= not (data.unit or read.tag)  # a historian's files are periods or tags
     unit = data.unit or ("machine" if read.tag_separator else None)
     clock = Clock("rows")
     if data.time:
@@ -138,7 +143,8 @@ def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
         )
         dates = holds_dates(first[data.time]) or holds_unix_times(numbers(first, data.time, "."))
         clock = Clock(
-            "dates" if dates or holds_serial_days(first, data.time, in_seconds) else "counter"
+            "dates" if dates or holds_serial_days(first, data.time, in_seconds) else "counter",
+            step=np.inf,  # not yet measured
         )
         read = with_day_order(path, read, data.time) if dates else read
     elif read.tag:
@@ -147,7 +153,7 @@ def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
     row_label = label.column if label.horizon is None else None
     return Schema(
         data.sensors, data.categories, data.identifiers, unit, data.time, per_file, series, clock,
-        data.running, data.startup, row_label, label.failure, read,
+        data.running, data.startup, row_label, label.failure, read, per_sheet=per_sheet,
     )  # fmt: skip
 
 
@@ -160,6 +166,7 @@ def read_table(
     statuses: defaultdict[str, Counter[str]] = defaultdict(Counter, intake.statuses)
     frames, label_words, rows = [], [], 0
     decimal: str | None = schema.read.decimal
+    unreadable = Unreadable()
     for cells in wide_pieces(path, schema, wanted, intake.set_aside):
         rows += len(cells)
         limits.require_within(
@@ -173,6 +180,9 @@ def read_table(
         )
         schema = replace(schema, units=schema.units_in(cells))
         frames.append(_typed(cells, schema, data, label, statuses))
+        unreadable.add(
+            cells, schema, frames[-1][UNIT].isna().to_numpy(), frames[-1][TIME].to_numpy()
+        )
         decimal = decimal or cells.decimal
         if label.column:
             label_words.append(Words.of(cells[label.column]).categorical())
@@ -186,6 +196,7 @@ def read_table(
                 f"{path}, column '{name}' has no numbers, only {listed(statuses[name], 3)}. "
                 "Move it from data.sensors to data.categories, or remove it."
             )
+    unreadable.require_few(schema, statuses, str(path))
     for name in schema.categories:
         limits.require_within(
             len(table[name].cat.categories),
@@ -199,6 +210,32 @@ def read_table(
         )
         table[LABEL] = _labels(Cells({label.column: words}, str(path), np.arange(rows)), label)
     return table, replace(schema, read=schema.read.model_copy(update={"decimal": decimal}))
+
+
+def _joined_if_periods(
+    table: pd.DataFrame, schema: Schema, label: Label
+) -> tuple[pd.DataFrame, Schema]:
+    """Files that hold a day or a month each become the history of their machine."""
+    if not schema.per_file or schema.read.files == "machines":
+        return table, schema
+    if schema.read.files == "periods":  # their dates were dropped from their names already
+        parts = table[UNIT].cat.categories
+        machines = {name: name if len(parts) > 1 else "" for name in parts}
+    elif schema.clock.kind != "dates" or label.run_to_failure:
+        return table, schema
+    else:
+        spans = table.groupby(UNIT, observed=True)[TIME].agg(["min", "max"]).dropna()
+        found = machines_of_periods(
+            {name: (first, last) for name, first, last in spans.itertuples()},
+            usual_step(table[[UNIT, TIME]].sort_values([UNIT, TIME])),
+        )
+        if found is None:
+            return table, schema
+        machines = found
+    names = [machines.get(name) or THE_MACHINE for name in table[UNIT].cat.categories]
+    table[UNIT] = Words(table[UNIT].cat.codes.to_numpy(), names).merged().categorical()
+    read = schema.read.model_copy(update={"files": "periods"})
+    return stacked([table]), replace(schema, per_file=any(machines.values()), read=read)
 
 
 def _labels(cells: Cells, label: Label) -> np.ndarray:
@@ -233,7 +270,7 @@ def _typed(
     if data.order:
         is_date = holds_dates(cells[data.order])
         columns[ORDER] = replace(
-            schema, time=data.order, clock=Clock("dates" if is_date else "counter")
+            schema, time=data.order, clock=Clock("dates" if is_date else "counter"), series=False
         ).times(cells)
     if label.remaining:
         columns[LEFT] = numbers(cells, label.remaining, schema.read.decimal)

@@ -13,8 +13,7 @@ from forewarn.sources.names import natural_order
 from forewarn.sources.schema import Schema
 
 ORDER = "fw:order"
-_RESTARTED = 0.1
-_MOST_REPEATED = 0.6  # an export joined to itself repeats half its rows
+_MOST_CLASHES = 0.1  # share of rows that may repeat a time with other readings
 
 
 def stacked(frames: list[pd.DataFrame]) -> pd.DataFrame:
@@ -35,30 +34,24 @@ def in_order(
     placed = (unit >= 0) & (np.isfinite(time) | (schema.time is None))
     set_aside["without a machine"] += int((unit < 0).sum())
     set_aside["without a time"] += int((~placed & (unit >= 0)).sum())
-    if placed.mean() < 0.5:
-        column = schema.unit if (unit < 0).mean() > 0.5 else schema.time
-        raise ForewarnError(
-            f"{source}, column '{column}' is empty or unreadable in most rows. Check the export."
-        )
     key = table.pop(ORDER).to_numpy() if ORDER in table and schema.time is None else time
     rows = np.flatnonzero(placed)
     rows = rows[np.lexsort((key[rows], unit[rows]))]
     repeated = (
         np.append(False, (np.diff(unit[rows]) == 0) & (np.diff(time[rows]) == 0)) & schema.series
     )
-    if repeated.mean() > _MOST_REPEATED:
-        raise ForewarnError(
-            f"{source}: {repeated.mean():.0%} of the rows repeat a time in '{schema.time}'. "
-            "If they are "
-            "different machines, set data.unit (init: --unit); otherwise export finer times."
-        )
-    if schema.clock.kind == "counter" and repeated.mean() > _RESTARTED:
+    if repeated.mean() > _MOST_CLASHES:
         readings = table.filter(schema.sensors).take(rows).diff().abs().gt(0).any(axis=1)
-        if (repeated & readings.to_numpy()).mean() > _RESTARTED:
+        if (share := (repeated & readings.to_numpy()).mean()) > _MOST_CLASHES:
+            remedy = (
+                "If it restarts after a repair, give each life its own name in data.unit."
+                if schema.clock.kind == "counter"
+                else "If they are different machines, set data.unit (init: --unit). If the times "
+                "lost their seconds, set read.spread_times."
+            )
             raise ForewarnError(
-                f"{source}: '{schema.time}' repeats with other readings in "
-                f"{repeated.mean():.0%} of "
-                "the rows. If it restarts after a repair, give each life its own name in data.unit."
+                f"{source}: '{schema.time}' repeats with other readings in {share:.0%} of the "
+                f"rows. {remedy}"
             )
     if LABEL in table and repeated.any():  # a failure marked on the repeat must not be lost
         table.loc[rows[~repeated], LABEL] = np.fmax.reduceat(

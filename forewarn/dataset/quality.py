@@ -170,11 +170,11 @@ def leaks(subject: Subject) -> Iterator[Finding]:
     found = find_leaks(
         subject.table, subject.dataset, [name for name in subject.inputs if name not in trusted]
     )
-    for name, reason in found.items():
+    for name, leak in found.items():
         yield Finding(
             "leak",
             "error",
-            f"'{name}' gives the label away: {reason}.",
+            f"'{name}' gives the label away: {leak.reason}.",
             "Take it out of the inputs or, if it is known beforehand, add it to quality.trusted.",
         )
     if subject.dataset.labelled and not found:

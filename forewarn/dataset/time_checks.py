@@ -11,6 +11,7 @@ from forewarn.dataset.dataset import (
     TIME,
     UNIT,
 )
+from forewarn.dataset.failure_log import LOOSE_MATCH, WITHOUT_KIND
 from forewarn.dataset.findings import Finding, Subject, counted, verdict
 from forewarn.sources.names import find, listed
 
@@ -40,7 +41,7 @@ def dead_sensors(subject: Subject) -> Iterator[Finding]:
         constant,
         "note",
         f"{listed(constant)}.",
-        "No model uses them; check the instruments.",
+        "There is nothing to learn from them; check the instruments.",
         "None.",
     )
     if schema.series:
@@ -72,8 +73,21 @@ def gaps(subject: Subject) -> Iterator[Finding]:
 
 def failure_log(subject: Subject) -> Iterator[Finding]:
     intake = subject.intake
-    if message := counted(intake.log, "{name}: {count:,}"):
+    loose = [name for name in intake.log if name.startswith(LOOSE_MATCH)]
+    entries = {name: count for name, count in intake.log.items() if name not in loose}
+    if message := counted(entries, "{name}: {count:,}"):
         yield Finding("failure records", "note", f"{message.capitalize()}.")
+    if loose:
+        yield Finding(
+            "names", "warning", f"Spelled differently: {listed(loose, 20)}.", "Check that it is so."
+        )
+    if intake.log[WITHOUT_KIND]:
+        yield Finding(
+            "failure records",
+            "warning",
+            f"{intake.log[WITHOUT_KIND]:,} entries of the log have no kind, and are ignored.",
+            "If they are failures, fill in their kind or add '' to log.failures.",
+        )
     if intake.unmatched:
         yield Finding(
             "failure records",

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -12,19 +13,26 @@ import pyarrow as pa
 from forewarn.core import limits
 from forewarn.core.errors import ForewarnError
 from forewarn.sources.cells import Cells
-from forewarn.sources.names import fold
+from forewarn.sources.dates import DATE, TIME_OF_DAY
+from forewarn.sources.names import fold, vocabulary, words_in
 from forewarn.sources.numbers import decimal_mark
-from forewarn.sources.times import DATE, TIME_OF_DAY
 
 HEAD_ROWS = 1_000
 WHITESPACE = " "
 SEPARATORS = ["\t", ";", "|", ",", WHITESPACE]  # among equals the rarer character is no accident
 _NUMBER = re.compile(r"\s*[+\-−]?[\d.,'’\s]*\d[.,]?([eE][+-]?\d+)?\s*%?\s*$")
+_CAMPBELL_FORMATS = {"TOA5", "TOACI1"}  # the first cell of the line that describes the logger
+_TIME_NAMES = vocabulary("time timestamp date datetime zeit datum")
+_STATISTICS = vocabulary("avg average mean smp min max tot std float double int real")
+_TYPICAL_ROWS = 25
+_LONGEST_UNIT = 12
+_ROWS_UNDER_HEADER = 6  # units, descriptions, statistics and the like
 
 Row = Sequence[str]
 
 
 def split_lines(lines: Iterable[str], separator: str) -> list[list[str]]:
+    """Each line's cells."""
     if separator == WHITESPACE:
         lines = (line.replace("\t", " ").strip() for line in lines)
     return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
@@ -62,21 +70,25 @@ def _commas_are_decimal(lines: Sequence[str]) -> bool:
 
 
 def _filled(row: Row) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return sum(map(bool, map(str.strip, row)))
 
 
 def count_values(row: Row) -> int:
+    """How many of the cells are numbers, dates or times."""
     return sum(
         bool(_NUMBER.match(cell) or DATE.match(cell) or TIME_OF_DAY.match(cell)) for cell in row
     )
 
 
 def header_names(row: Row) -> list[str]:
+    """The cells of a header, without stray spaces."""
     return [" ".join(cell.replace("\ufeff", "").split()) for cell in row]
 
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a table's rows start, and what its columns are called."""
+
     names: list[str]  # empty for a column without a name
     first_row: int
     decimal: str | None
@@ -111,40 +123,71 @@ class Layout:
 
 def find_layout(rows: Sequence[Row], source: str, header: Sequence[str] = ()) -> Layout:
     """Skips titles above the header and units below it. `header` names a file that has none."""
-    used = [at for at, row in enumerate(rows) if _filled(row) and not row[0].startswith("# ")]
+    filled = list(map(_filled, rows))
+    used = [at for at, row in enumerate(rows) if filled[at] and not _is_remark(row)]
     if not used:
         raise ForewarnError(f"{source} is empty. Export it again.")
-    usual = float(np.median([_filled(rows[at]) for at in used[len(used) // 2 :]]))
-    wide = [
-        at for at in used if _filled(rows[at]) > usual / 2 and _filled(rows[at]) >= min(2, usual)
-    ]
-    header_at = _header_row(rows, wide)
-    below = [at for at in used if header_at is None or at > header_at]
-    first = next(
-        (at for at in below[:4] if count_values(rows[at])), below[0] if below else len(rows)
-    )
+    usual = float(np.median([filled[at] for at in used[len(used) // 2 :]]))
+    wide = [at for at in used if filled[at] > usual / 2 and filled[at] >= min(2, usual)]
+    header_at, units = _header_row(rows, wide), {}
     if header_at is None:
-        first = wide[0]
-        width = max(len(rows[at]) for at in wide)
-        names = [*header, *(f"column {at + 1}" for at in range(len(header), width))]
+        first, width = wide[0], max(len(rows[at]) for at in wide)
+        names = _commented_header(rows[:first], width) or list(header)
+        names += [f"column {at + 1}" for at in range(len(names), width)]
     else:
-        names = header_names(rows[header_at])
+        below = [at for at in used if at > header_at]
+        with_values = (at for at in below[:_ROWS_UNDER_HEADER] if count_values(rows[at]))
+        first = next(with_values, below[0] if below else len(rows))
+        names = _told_apart(header_names(rows[header_at]), rows[header_at - 1] if header_at else [])
         _name_unnamed(names, rows[first:])
+        units = _units(names, [rows[at] for at in below if at < first])
     limits.require_within(
         sum(map(bool, names)), limits.COLUMNS, f"columns in {source}", "Export fewer sensors."
     )
     for name, count in Counter(filter(None, names)).items():
         if count > 1:
             raise ForewarnError(f"{source} has {count} columns named '{name}'. Rename all but one.")
-    beneath = rows[below[0]] if below and header_at is not None and below[0] < first else []
-    units = {name: unit.strip(" []()") for name, unit in zip(names, beneath, strict=False)}
-    decimal = decimal_mark([cell for row in rows[first:] for cell in row])
-    return Layout(names, first, decimal, {n: u for n, u in units.items() if 0 < len(u) <= 8})
+    return Layout(names, first, decimal_mark([cell for row in rows[first:] for cell in row]), units)
+
+
+def _is_remark(row: Row) -> bool:
+    return row[0].startswith("# ") or row[0] in _CAMPBELL_FORMATS
+
+
+def _commented_header(above: Sequence[Row], width: int) -> list[str]:
+    """The names in a last remark such as '# time,a,b', which numpy and gnuplot write."""
+    if not above or len(above[-1]) != width or not above[-1][0].startswith("# "):
+        return []
+    return header_names([above[-1][0][2:], *above[-1][1:]])
+
+
+def _told_apart(names: list[str], above: Row) -> list[str]:
+    """Names that repeat take the heading above them, which may span several columns."""
+    counts, heading, joined = Counter(filter(None, names)), "", []
+    for name, over in zip_longest(names, header_names(above)[: len(names)], fillvalue=""):
+        heading = over or heading
+        joined.append(f"{heading} {name}".strip() if counts[name] > 1 else name)
+    return joined if max(Counter(filter(None, joined)).values(), default=1) == 1 else names
+
+
+def _units(names: list[str], between: Sequence[Row]) -> dict[str, str]:
+    """From the first row between the header and the data whose cells could be units."""
+    for row in between:
+        cells = {name: cell.strip(" []()") for name, cell in zip(names, row, strict=False)}
+        units = {
+            name: cell
+            for name, cell in cells.items()
+            if cell and fold(cell) not in _STATISTICS - {"min"}
+        }
+        short = {name: unit for name, unit in units.items() if len(unit) <= _LONGEST_UNIT}
+        if 2 * len(short) > len(units):
+            return short
+    return {}
 
 
 def _header_row(rows: Sequence[Row], wide: list[int]) -> int | None:
     """The fullest row of names above the data."""
-    body = wide[len(wide) // 2 :]
+    body = wide[len(wide) // 2 :][-_TYPICAL_ROWS:]
     usual_values = float(np.median([count_values(rows[at]) for at in body]))
     top = wide[:40]
     if not usual_values:
@@ -161,7 +204,7 @@ def _header_row(rows: Sequence[Row], wide: list[int]) -> int | None:
         elif at - top[0] > 15:
             return None
     if names:
-        return max(names, key=lambda at: len({fold(cell) for cell in rows[at]} - {""}))
+        return max(names, key=lambda at: _fit_as_header(rows[at], [rows[at] for at in body]))
     # Sensors named by numbers: the first row is a header if it has text where others have values.
     first, second = rows[top[0]], rows[body[-1]]
     named = any(
@@ -169,6 +212,19 @@ def _header_row(rows: Sequence[Row], wide: list[int]) -> int | None:
         for cell, other in zip(first[:1], second, strict=False)
     )
     return top[0] if named else None
+
+
+def _fit_as_header(row: Row, body: Sequence[Row]) -> tuple[bool, bool, int]:
+    """A header is no wider than the data and names all of it, the dates as such if possible."""
+    columns = {at for data in body for at, cell in enumerate(data) if cell.strip()}
+    named = {at for at, cell in enumerate(row) if cell.strip()}
+    distinct = len({fold(cell) for cell in row} - {""})
+    fits = max(named) < max(map(len, body)) and 2 * len(columns & named) > len(columns)
+    names_time = any(
+        words_in(name) & _TIME_NAMES and DATE.match(cell)
+        for name, cell in zip(row, body[0], strict=False)
+    )
+    return fits, names_time and distinct == len(named) >= len(columns), distinct
 
 
 def _name_unnamed(names: list[str], rows: Sequence[Row]) -> None:

@@ -2,21 +2,27 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import union_categoricals
 
 from forewarn.core import limits
 from forewarn.core.arrays import Array
 from forewarn.core.errors import ForewarnError, suggestion
 from forewarn.core.params import Read
-from forewarn.sources.cells import Cells, Words, plain
-from forewarn.sources.names import find, fold
+from forewarn.sources.cells import Cells, Words, joined, plain
+from forewarn.sources.names import find, fold, unit_in, vocabulary, without_unit, words_in
+from forewarn.sources.numbers import WITH_UNIT
+from forewarn.sources.periods import without_period
+from forewarn.sources.quality_codes import flag_meaning, poor_by_code, poor_by_flags
 from forewarn.sources.schema import Schema
 
 CARRIED_STEPS = 3
+_VALUE_NAMES = vocabulary("value values val v reading measurement wert messwert valor valeur")
 
 
 def split_tag(tag: str, separator: str | None) -> tuple[str, str]:
@@ -26,34 +32,87 @@ def split_tag(tag: str, separator: str | None) -> tuple[str, str]:
 
 
 def is_long(cells: Cells, schema: Schema) -> bool:
+    """Whether these cells are in the long form that the schema describes."""
     return bool(schema.read.tag and cells.find(schema.read.tag))
+
+
+def melted(cells: Cells, schema: Schema) -> Cells:
+    """A file that holds one tag, or a few, in long form. A column called Value takes its name."""
+    read = schema.read
+    kept = [*schema.keys, read.quality, read.value_unit]
+    shared = {cells.find(name) for name in kept if name}
+    shared |= {name for name in cells.columns if flag_meaning(name) is not None}
+    measured = [name for name in cells.columns if name not in shared]
+    if plain_values := [name for name in measured if is_value_name(name)]:
+        measured = plain_values[:1]
+    if not measured:
+        raise ForewarnError(f"{cells.source} has no column of values. Move it out of the folder.")
+    part = without_period(cells.sheet if schema.per_sheet else cells.run)
+    parts = []
+    for name in measured:
+        named_by_file = len(measured) == 1 and (
+            plain_values or fold(without_unit(name)) in fold(part)
+        )
+        tag = part if named_by_file else "".join(part.rpartition("/")[:2]) + name
+        values = cells[name].cast(pa.string())
+        if unit := cells.units.get(name) or (named_by_file and unit_in(name)):
+            values = _with_unit(values, pa.repeat(unit, len(cells)))
+        columns = {other: cells[other] for other in shared if other}
+        columns |= {str(read.tag): pa.repeat(tag, len(cells)), str(read.value): values}
+        parts.append(replace(cells, columns=columns, units={}))
+    return joined(parts)
+
+
+def is_value_name(name: str) -> bool:
+    """Whether a column's name says only that it holds values, and not of what."""
+    return set() < words_in(without_unit(name)) <= _VALUE_NAMES
+
+
+def _with_unit(values: pa.Array, units: pa.Array) -> pa.Array:
+    """'61.3 °C', so that a tag whose unit changes is converted like any other column."""
+    written = pc.binary_join_element_wise(values, units.cast(pa.string()), " ")
+    return pc.if_else(
+        pc.match_substring_regex(written, WITH_UNIT).fill_null(False), written, values
+    )
 
 
 def _values(cells: Cells, read: Read) -> pd.Series:
     """A value of poor quality becomes a status word, and so a missing reading."""
-    values = cells[str(read.value)].cast(pa.string()).to_pandas()
+    written = cells[str(read.value)].cast(pa.string())
+    if read.value_unit and cells.find(read.value_unit):
+        written = _with_unit(written, cells[read.value_unit])
+    values = written.to_pandas().mask(poor_by_flags(cells), "flagged as bad")
     if not (read.quality and cells.find(read.quality)):
         return values
-    codes, good = Words.of(cells[read.quality]), set(map(fold, read.good))
-    poor = codes.lookup([fold(code) not in good for code in codes.names]) == 1
-    return values.mask(poor, "quality " + pd.Series(codes.categorical()).astype("str"))
+    codes = Words.of(cells[read.quality])
+    named = Words(codes.codes, [f"quality {code}" for code in codes.names]).categorical()
+    return values.mask(poor_by_code(codes, read.good), pd.Series(named).astype("str"))
 
 
 def entries_of(cells: Cells, schema: Schema) -> pd.DataFrame:
     """One row for each logged value: machine, time, tag, and the value as it was written."""
     read = schema.read
     tags = Words.of(cells[str(read.tag)])
-    parts = [split_tag(tag, read.tag_separator) for tag in tags.names]
-    sensors = Words(tags.codes, [sensor for _, sensor in parts]).merged()
-    in_tag = Words(tags.codes, [machine for machine, _ in parts]).merged()
-    return pd.DataFrame(
+    machines = Words.repeated("", len(cells)) if read.tag_separator else schema.machines(cells)
+    series = machines.codes.astype(np.int64) * (len(tags.names) + 1) + tags.codes
+    entries = pd.DataFrame(
         {
-            "unit": (in_tag if read.tag_separator else schema.machines(cells)).categorical(),
-            "time": schema.times(cells),
-            "tag": sensors.categorical(),
+            "unit": machines.categorical(),
+            "time": schema.times(cells, series),
+            "tag": tags.categorical(),
             "value": _values(cells, read),
         }
     )
+    return with_machines_in_tags(entries, read.tag_separator) if read.tag_separator else entries
+
+
+def with_machines_in_tags(entries: pd.DataFrame, separator: str) -> pd.DataFrame:
+    """The entries with each tag split into its machine and its sensor."""
+    codes, tags = entries["tag"].cat.codes.to_numpy(), entries["tag"].cat.categories
+    parts = [split_tag(tag, separator) for tag in tags]
+    machines = Words(codes, [machine for machine, _ in parts]).merged()
+    sensors = Words(codes, [sensor for _, sensor in parts]).merged()
+    return entries.assign(unit=machines.categorical(), tag=sensors.categorical())
 
 
 def gathered(pieces: Iterable[pd.DataFrame], source: str, set_aside: Counter[str]) -> pd.DataFrame:
@@ -91,6 +150,7 @@ def widened(
 
 
 def grid_step(schema: Schema) -> float:
+    """The spacing of the grid, in the clock's unit."""
     return schema.clock.span(schema.read.step or 0, "read.step")
 
 
@@ -108,8 +168,8 @@ def on_grid(
         if read.max_carry
         else CARRIED_STEPS * step
     )
-    entries = entries.sort_values(["time", "value"], kind="stable")  # ties ignore file order
     logged = [str(tag) for tag in entries["tag"].unique()]
+    entries = entries.sort_values(["time", "value"], kind="stable")  # ties ignore file order
     tags = [*logged, *(name for name in schema.inputs if find(name, logged) is None)]
     held = {find(name, tags) for name in read.on_change}
     times, values = entries["time"].to_numpy(), plain(pa.array(entries["value"], pa.string()))
@@ -126,11 +186,11 @@ def on_grid(
         pick = np.full((len(grid), len(tags)), -1)
         by_tag = rows[np.argsort(codes[rows], kind="stable")]
         edges = np.searchsorted(codes[by_tag], np.arange(1, len(tags)))
-        for code, own in enumerate(np.split(by_tag, edges)):
-            if len(own):
-                latest = np.searchsorted(times[own], grid, side="right") - 1
-                fresh = (grid - times[own[latest]] <= carry) | (tags[code] in held)
-                pick[:, code] = np.where((latest >= 0) & fresh, own[latest], -1)
+        for code, of_tag in enumerate(np.split(by_tag, edges)):
+            if len(of_tag):
+                latest = np.searchsorted(times[of_tag], grid, side="right") - 1
+                fresh = (grid - times[of_tag[latest]] <= carry) | (tags[code] in held)
+                pick[:, code] = np.where((latest >= 0) & fresh, of_tag[latest], -1)
         machines += [machine] * len(grid)
         grids.append(grid)
         picks.append(pick)

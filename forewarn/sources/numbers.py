@@ -1,35 +1,58 @@
 """Numbers in any spelling: decimal commas, thousands separators, padding and status words."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from forewarn.core.arrays import Array
 from forewarn.sources.cells import Cells, is_text
+from forewarn.sources.expressions import rounded
+from forewarn.sources.units import conversion
 
 _EXPONENT = r"([eE][+-]?\d+)?$"
 WITH_POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)" + _EXPONENT
 WITH_COMMA = r"^[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)" + _EXPONENT
-_WITH_UNIT = r"^(?P<number>[+-]?[\d.,]+)(?P<unit>\s*°[CF]?|\s+[\pL/²³]{1,5})$"
+WITH_UNIT = (
+    r"^(?P<number>[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?) *"
+    r"(?P<unit>(?:[°º℃℉] ?|(?i:deg) |1/)?[\pL℃℉°][\pL/·*²³]{0,7}(?:[23](?:/\pL{1,3})?)?)$"
+)
+_SAMPLED_CELLS = 1_000
 _LARGEST = 1e30  # beyond it lie loggers' fault codes, and trees work in float32
 _STATES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
 
 
 def _tidy(text: pa.Array) -> pa.Array:
     text = pc.replace_substring(pc.utf8_trim_whitespace(text), "−", "-")
-    text = pc.replace_substring_regex(text, r"^'|\s*%$", "")
+    text = pc.replace_substring_regex(text, r"^(?:'|=?\"+)|\"+$|\s*%$", "")
     return pc.replace_substring_regex(text, r"(\d)[ '’\x{a0}\x{202f}\x{2009}](\d{3})", r"\1\2")
 
 
-def _without_unit(text: pa.Array) -> pa.Array:
-    """Only where most cells have a unit, and it is the same one."""
-    units = pc.struct_field(pc.extract_regex(text, _WITH_UNIT), "unit").drop_null()
-    if 2 * len(units) < len(text) or len(units.unique()) > 1:
-        return text
-    return pc.replace_substring_regex(text, _WITH_UNIT, r"\1")
+def _split_units(text: pa.Array) -> tuple[pa.Array, Array]:
+    """Each cell without the unit after its number, and that unit or nothing."""
+    parts = pc.extract_regex(text, WITH_UNIT)
+    units = pc.struct_field(parts, "unit").fill_null("").to_numpy(zero_copy_only=False)
+    return pc.coalesce(pc.struct_field(parts, "number"), text), units
+
+
+def has_unit(cell: str) -> bool:
+    """Whether the cell is a number, a space and a word, as in '5.1 bar'."""
+    return bool(re.fullmatch(r"[+-]?[\d.,]*\d +\S+", cell))
+
+
+def unit_in_cells(column: pa.Array) -> str:
+    """The commonest unit after the column's first numbers, if most of them have one."""
+    head = column.drop_null()[:_SAMPLED_CELLS]
+    if not is_text(column) or not pc.any(pc.match_substring_regex(head, WITH_UNIT)).as_py():
+        return ""
+    text, units = _split_units(_tidy(head))
+    counts = Counter(units[np.logical_or(*_spellings(text))])
+    bare = counts.pop("", 0)
+    return str(counts.most_common(1)[0][0]) if counts.total() > bare else ""
 
 
 def _spellings(text: pa.Array) -> tuple[Array, Array]:
@@ -48,28 +71,41 @@ def _shown_mark(point: Array, comma: Array) -> str | None:
 
 def decimal_mark(cells: Sequence[str]) -> str | None:
     """The decimal mark that these cells show, if any of them can be read in only one way."""
-    return _shown_mark(*_spellings(_tidy(pa.array(cells, pa.string()))))
+    text = pa.array(cells, pa.string())
+    has_comma = pc.any(pc.match_substring(text, ",")).as_py()
+    if not has_comma and _shown_mark(*_spellings(_tidy(text[:_SAMPLED_CELLS]))) == ".":
+        return "."  # nothing further down can outvote it
+    return _shown_mark(*_spellings(_tidy(text)))
 
 
 def numbers(
-    cells: Cells, name: str, decimal: str | None = None, statuses: Counter[str] | None = None
+    cells: Cells,
+    name: str,
+    decimal: str | None = None,
+    statuses: Counter[str] | None = None,
+    unit: str = "",
 ) -> Array:
-    """A column as floats. A cell that is not a number is NaN, and is counted in `statuses`."""
+    """A column as floats. A cell that is not a number is NaN, and is counted in `statuses`.
+
+    Cells that name their own unit are converted to `unit`, by default the commonest among them.
+    """
     column, mark = cells[name], cells.decimal or decimal
     try:
         if is_text(column) and mark == ",":
             raise pa.ArrowInvalid  # 1.234 would cast, and be wrong
+        column[:8].cast(pa.float64(), safe=False)  # failing on every row is slow
         values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        values = _spelled_numbers(cells, name, mark, statuses)
+        values = _spelled_numbers(cells, name, mark, statuses, unit)
     return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
 def _spelled_numbers(
-    cells: Cells, name: str, mark: str | None, statuses: Counter[str] | None
+    cells: Cells, name: str, mark: str | None, statuses: Counter[str] | None, unit: str
 ) -> Array:
     encoded = cells[name].cast(pa.string()).fill_null("").dictionary_encode()
-    text, codes = _without_unit(_tidy(encoded.dictionary)), encoded.indices.to_numpy()
+    written, codes = _tidy(encoded.dictionary), encoded.indices.to_numpy()
+    text, units = _split_units(written)
     point, comma = _spellings(text)
     mark = _shown_mark(point, comma) or mark
     if mark is None:
@@ -88,9 +124,25 @@ def _spelled_numbers(
         pc.replace_substring(text, ",", ""),
     )
     values = pc.if_else(point | comma, standard, "nan").cast(pa.float64()).to_numpy().copy()
-    counts, others = np.bincount(codes, minlength=len(text)), np.flatnonzero(~point & ~comma)
-    for code, word in zip(others, text.take(others).to_pylist(), strict=True):
+    units[np.isnan(values)] = ""
+    if units.any():
+        _convert(values, units, unit or unit_in_cells(cells[name]))
+    counts, others = np.bincount(codes, minlength=len(text)), np.flatnonzero(np.isnan(values))
+    for code, word in zip(others, written.take(others).to_pylist(), strict=True):
         values[code] = _STATES.get(word.lower(), np.nan)
         if statuses is not None and word and np.isnan(values[code]):
             statuses[word] += int(counts[code])
     return values[codes]
+
+
+def _convert(values: Array, units: Array, wanted: str) -> None:
+    """In place. A value becomes NaN if its unit cannot be turned into the wanted one."""
+    codes, names = pd.factorize(units)
+    factors = np.array([(1, 0) if not name else _conversion(name, wanted) for name in names], float)
+    changed = (factors != (1, 0)).any(axis=1)[codes]
+    factor, offset = factors[codes[changed]].T
+    values[changed] = rounded(values[changed] * factor + offset)
+
+
+def _conversion(unit: str, wanted: str) -> tuple[float, float]:
+    return (conversion(unit, wanted) if wanted else None) or (np.nan, np.nan)

@@ -13,9 +13,13 @@ from forewarn.core.params import Read
 from forewarn.sources.cells import Cells, Words
 from forewarn.sources.expressions import Expression, expression
 from forewarn.sources.flags import flags
-from forewarn.sources.names import loosely
-from forewarn.sources.numbers import numbers
-from forewarn.sources.times import seconds, with_time_of_day
+from forewarn.sources.names import loosely, unit_in
+from forewarn.sources.numbers import numbers, unit_in_cells
+from forewarn.sources.periods import without_period
+from forewarn.sources.quality_codes import poor_by_code
+from forewarn.sources.times import cut_to, seconds, spread, with_time_of_day
+from forewarn.sources.units import converted, in_other_unit
+from forewarn.sources.zones import clock_set_back
 
 THE_MACHINE = "machine"  # the name of the only one, when the data names none
 FILE = "file"  # the column that names the machine, where each file was one
@@ -23,6 +27,8 @@ FILE = "file"  # the column that names the machine, where each file was one
 
 @dataclass(frozen=True)
 class Readings:
+    """Typed rows. Every array has one entry for each row."""
+
     unit: Words
     time: Array  # NaN where it is missing, or where the data has no time column
     values: Array  # rows × sensors
@@ -34,6 +40,7 @@ class Readings:
 
     @classmethod
     def joined(cls, pieces: list[Self]) -> Self:
+        """The pieces, one after the other."""
         return cls(
             Words.joined([piece.unit for piece in pieces]),
             np.concatenate([piece.time for piece in pieces]),
@@ -46,6 +53,7 @@ class Readings:
         )
 
     def take(self, rows: Array | slice) -> Self:
+        """These rows alone."""
         categories = {name: words.take(rows) for name, words in self.categories.items()}
         return type(self)(
             self.unit.take(rows), self.time[rows], self.values[rows], categories, self.running[rows]
@@ -54,6 +62,8 @@ class Readings:
 
 @dataclass(frozen=True)
 class Schema:
+    """The role of each column, and how to read it."""
+
     sensors: list[str]
     categories: list[str] = field(default_factory=list)
     identifiers: list[str] = field(default_factory=list)
@@ -67,10 +77,12 @@ class Schema:
     label: str | None = None  # a column that says of each row whether it is a failure
     failure: str | None = None
     read: Read = field(default_factory=Read)
-    units: dict[str, str] = field(default_factory=dict)  # by sensor, from a row of units
+    units: dict[str, str] = field(default_factory=dict)  # by sensor, where the data names one
+    per_sheet: bool = False  # it is a workbook's sheets, not the files, that are told apart
 
     @property
     def condition(self) -> Expression | None:
+        """What holds while the machine runs."""
         return expression(self.running, "data.running") if self.running else None
 
     @property
@@ -86,52 +98,102 @@ class Schema:
         return list(dict.fromkeys(filter(None, names)))
 
     def machines(self, cells: Cells) -> Words:
+        """Each row's machine: from its column, or from the name of its file or sheet."""
         if self.unit:
             return Words.of(cells[self.unit])
         if self.per_file and not cells.run and cells.find(FILE):
             return Words.of(cells[FILE])
-        return Words.repeated((self.per_file and cells.run) or THE_MACHINE, len(cells))
+        return Words.repeated((self.per_file and self.part(cells)) or THE_MACHINE, len(cells))
 
-    def times(self, cells: Cells) -> Array:
+    def part(self, cells: Cells) -> str:
+        """The name of the cells' file or sheet, without the period that it covers."""
+        name = (self.per_sheet and cells.sheet) or cells.run
+        return without_period(name) if self.read.files in ("periods", "tags") else name
+
+    def times(self, cells: Cells, series: Array | None = None) -> Array:
+        """Each row's time in the clock's unit, or NaN.
+
+        `series` has a code for each row's machine, or in long form its machine and tag.
+        """
         if self.time is None:
             return np.full(len(cells), np.nan)
-        if self.clock.kind == "dates":
-            return seconds(with_time_of_day(cells, self.time, self.read), self.time, self.read)
-        return numbers(cells, self.time, self.read.decimal)
+        if self.clock.kind != "dates":
+            return numbers(cells, self.time, self.read.decimal)
+        series = self.machines(cells).codes if series is None else series
+        times = seconds(with_time_of_day(cells, self.time, self.read), self.time, self.read, series)
+        if not (cells.recorded and self.series):
+            return times
+        tick = cut_to(times, series) if self.may_spread else None
+        if tick and (self.read.spread_times or self.clock.step < tick):
+            times = spread(times, series, tick)
+        if self.read.timezone == "UTC" and (found := clock_set_back(times, series)):
+            raise cells.error(
+                self.time,
+                found[0],
+                "repeats the hour in which clocks go back, so these seem to be local times. Set "
+                f"read.timezone to their zone, such as {found[1]} (or pass --timezone), or to "
+                "Etc/UTC if they are not.",
+            )
+        return times
+
+    @property
+    def may_spread(self) -> bool:
+        """Whether readings come so fast that a file's times may have lost their seconds."""
+        return self.read.spread_times or (self.clock.step < 60 and not self.read.tag)
 
     def labels(self, cells: Cells) -> Array | None:
+        """Each row's label as 1, 0 or NaN. None if the cells have no label column."""
         present = self.label and cells.find(self.label)
         return flags(cells, present, self.failure) if present else None
 
     def units_in(self, cells: Cells) -> dict[str, str]:
-        """The units known so far, and those that these cells add. Another unit is refused."""
-        found = {name: cells.units.get(cells.find(name) or "", "") for name in self.sensors}
-        for name, unit in self.units.items():
-            if found[name] and loosely(found[name]) != loosely(unit):
-                raise ForewarnError(
-                    f"{cells.source}, column '{name}' is in {found[name]}, but was in {unit} "
-                    "before. Convert it, or correct the row of units."
-                )
+        """The units known so far, and those that these cells add."""
+        found = {}
+        for name in self.sensors:
+            column, unit = _column_and_unit(cells, name)
+            if cells.units.get(column) or not unit_in(name):
+                found[name] = unit or unit_in_cells(cells[column])
         return {name: unit for name, unit in found.items() if unit} | self.units
+
+    def measured(self, cells: Cells, name: str, statuses: Counter[str] | None = None) -> Array:
+        """A column's numbers, in the unit known for it and without those of poor quality."""
+        column, unit = _column_and_unit(cells, name)
+        wanted = self.units.get(name) or unit_in(name)
+        values = numbers(cells, column, self.read.decimal, statuses, unit or wanted)
+        if unit and wanted:
+            if (in_wanted := converted(values, unit, wanted)) is None:
+                raise ForewarnError(
+                    f"{cells.source}, column '{column}' is in {unit}, but was in {wanted} before, "
+                    "and one cannot be turned into the other. Convert it, or correct the unit."
+                )
+            values = in_wanted
+        if codes := name in self.read.quality_of and cells.find(self.read.quality_of[name]):
+            poor = poor_by_code(Words.of(cells[codes]), self.read.good)
+            values = np.where(poor, np.nan, values)
+            if statuses is not None and poor.any():
+                statuses["poor quality"] += int(poor.sum())
+        return values
 
     def parse(
         self, cells: Cells, statuses: defaultdict[str, Counter[str]] | None = None
     ) -> Readings:
         """`statuses` collects, by sensor, the words that stood in place of a number."""
-        decimal = self.read.decimal
-        if cells.units:
-            self.units_in(cells)
         values = np.empty((len(cells), len(self.sensors)), order="F")
         for at, name in enumerate(self.sensors):
-            values[:, at] = numbers(
-                cells, name, decimal, None if statuses is None else statuses[name]
-            )
+            values[:, at] = self.measured(cells, name, None if statuses is None else statuses[name])
         running = np.ones(len(cells))
         if self.condition:
             running = self.condition(
-                lambda name: numbers(cells, name, decimal), lambda name: Words.of(cells[name])
+                lambda name: self.measured(cells, name), lambda name: Words.of(cells[name])
             )
         categories = {name: Words.of(cells[name]) for name in self.categories}
-        return Readings(
-            self.machines(cells), self.times(cells), values, categories, np.abs(np.sign(running))
-        )
+        machines = self.machines(cells)
+        times = self.times(cells, machines.codes)
+        return Readings(machines, times, values, categories, np.abs(np.sign(running)))
+
+
+def _column_and_unit(cells: Cells, name: str) -> tuple[str, str]:
+    """The column for a sensor, and the unit that its heading adds to the sensor's own name."""
+    column = cells.find(name) or in_other_unit(name, list(cells.columns)) or name
+    renamed = column != name and loosely(column) != loosely(name)
+    return column, cells.units.get(column) or (unit_in(column) if renamed else "")

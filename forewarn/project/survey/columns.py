@@ -9,37 +9,44 @@ import numpy as np
 from forewarn.core.arrays import Array
 from forewarn.core.params import Read
 from forewarn.sources.cells import Cells, Words
+from forewarn.sources.dates import TIME_OF_DAY
 from forewarn.sources.flags import BLANK
 from forewarn.sources.names import fold, words_in
-from forewarn.sources.numbers import numbers
-from forewarn.sources.times import TIME_OF_DAY, holds_dates, holds_serial_days
+from forewarn.sources.numbers import has_unit, numbers
+from forewarn.sources.times import holds_dates, holds_serial_days
 
 _STATUS_WORDS = 12  # more different words than this are not statuses in a numeric column
 
 
-def vocabulary(words: str) -> frozenset[str]:
-    return frozenset(map(fold, words.split()))
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
+    """One column of a sample of the data."""
+
     cells: Cells
     name: str
     read: Read
 
     def is_named(self, words: frozenset[str]) -> bool:
+        """Whether its name has one of these words."""
         return bool(words_in(self.name) & words)
+
+    def is_named_only(self, words: frozenset[str]) -> bool:
+        """Whether its name has words, and none but these."""
+        return set() < words_in(self.name) <= words
 
     @cached_property
     def words(self) -> Words:
+        """Its cells as text."""
         return Words.of(self.cells[self.name])
 
     @cached_property
     def is_dates(self) -> bool:
+        """Whether it holds dates, with or without a time of day."""
         return holds_dates(self.cells[self.name]) or holds_serial_days(self.cells, self.name)
 
     @cached_property
     def is_time_of_day(self) -> bool:
+        """Whether it holds times without a date."""
         sample = self.cells[self.name].drop_null()[:50].to_pylist()
         return bool(sample) and all(TIME_OF_DAY.match(str(cell)) for cell in sample)
 
@@ -52,33 +59,40 @@ class Column:
 
     @property
     def values(self) -> Array:
+        """Its cells as numbers, with NaN for any other cell."""
         return self._numbers[0]
 
     @cached_property
     def present(self) -> Array:
+        """Its numbers alone."""
         return self.values[~np.isnan(self.values)]
 
     @cached_property
     def is_numeric(self) -> bool:
         """Also when it is mostly status words, as long as the rest looks like measurements."""
         statuses = self._numbers[1]
-        worded = sum(count for word, count in statuses.items() if fold(word) not in BLANK)
-        if len(self.present) > worded:
+        words = [word for word in statuses if fold(word) not in BLANK | {"none"}]
+        if len(self.present) > sum(statuses[word] for word in words):
             return True
+        if sum(map(has_unit, words)) > max(_STATUS_WORDS, len(words) / 2):
+            return True  # in units that do not convert, which reading it will then say
         return len(statuses) <= _STATUS_WORDS < len(np.unique(self.present))
 
     @cached_property
     def is_whole(self) -> bool:
+        """Whether it holds whole numbers."""
         return self.is_numeric and bool((self.present % 1 == 0).all())
 
     @cached_property
     def distinct(self) -> int:
+        """How many different numbers or words it has."""
         if self.is_numeric:
             return len(np.unique(self.present))
         return sum(fold(word) not in BLANK for word in self.words.names)
 
     @property
     def is_flag(self) -> bool:
+        """Whether it holds nothing but 0 and 1."""
         return self.is_numeric and bool(np.isin(self.present, (0, 1)).all())
 
     def steps(self, machine: Array) -> Array:

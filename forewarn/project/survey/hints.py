@@ -6,6 +6,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Hints:
+    """Its options, by their names on the command line."""
+
     data: Path | None = None
     test: Path | None = None
     test_remaining: Path | None = None
@@ -24,6 +26,7 @@ class Hints:
     limit: float | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    timezone: str | None = None
 
     @property
     def other_files(self) -> list[tuple[str, Path]]:

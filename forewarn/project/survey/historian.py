@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -10,99 +11,170 @@ import pandas as pd
 
 from forewarn.core.clock import Clock
 from forewarn.core.params import Read
-from forewarn.project.survey.columns import Column, vocabulary
+from forewarn.project.survey.columns import Column
 from forewarn.project.survey.hints import Hints
+from forewarn.project.survey.quality import good_codes, quality_column
+from forewarn.project.survey.roles import MACHINES, names_machines
 from forewarn.sources.cells import Cells
-from forewarn.sources.files import read_cells
-from forewarn.sources.long_form import CARRIED_STEPS, entries_of, gathered, on_grid, split_tag
-from forewarn.sources.names import find, words_in
-from forewarn.sources.pieces import with_day_order
+from forewarn.sources.long_form import (
+    CARRIED_STEPS,
+    entries_of,
+    gathered,
+    is_value_name,
+    on_grid,
+    split_tag,
+    with_machines_in_tags,
+)
+from forewarn.sources.names import find, fold, vocabulary, words_in
+from forewarn.sources.periods import without_period
+from forewarn.sources.pieces import stored_pieces, with_day_order
+from forewarn.sources.quality_codes import flag_meaning
 from forewarn.sources.schema import Schema
+from forewarn.sources.times import holds_unix_times, seconds
 
-_TAGS = vocabulary("tag tagname sensor signal variable parameter point channel metric messstelle")
+_TAGS = vocabulary(
+    "tag tagname sensor signal variable parameter point channel metric messstelle field "
+    "measurement item node nodeid attribute"
+)
 _VALUES = vocabulary("value val reading measurement wert messwert valor valeur")
-_QUALITY = vocabulary("quality qual status flag qualität")
-_GOOD = vocabulary("good ok gut")
-_MOST_COLUMNS = 8
+_UNITS = vocabulary("unit units uom eu eng engineering engunits of measure einheit")
+_TIMES = vocabulary("time timestamp ts epoch")
+_MARKS = vocabulary("substituted annotated")  # say how a value came about, not that it is bad
+_MOST_COLUMNS = 14
 _STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 20, 30] + [60 * n for n in (1, 2, 3, 5, 10, 15, 20, 30)]
 _STEPS += [3_600 * n for n in (1, 2, 3, 4, 6, 8, 12, 24, 168)]
 
 
 def long_form(
-    columns: list[Column], path: Path, hints: Hints, read: Read
+    pieces: list[Cells], path: Path, hints: Hints, read: Read
 ) -> tuple[Cells, Schema] | None:
-    """The export as a wide table, and the schema that makes it one. None if it is wide already."""
-    names = [column.name for column in columns]
-    time = (
-        find(hints.time, names)
-        if hints.time
-        else next((c.name for c in columns if c.is_dates), None)
-    )
-    unit = hints.unit and find(hints.unit, names)
-    others = [column for column in columns if column.name not in (time, unit)]
-    quality = next(
-        (own for own in others if own.is_named(_QUALITY) and 0 < own.distinct < 30), None
-    )
-    others = [column for column in others if column is not quality]
-    worded = [own for own in others if not (own.is_numeric or own.is_dates or own.is_time_of_day)]
-    numeric = [own for own in others if own.is_numeric]
-    tag = next((own for own in worded if own.is_named(_TAGS)), None)
-    value = next((own for own in others if own.is_named(_VALUES) and own is not tag), None)
-    if len(numeric) == len(worded) == 1 and (value or tag):
-        tag, value = worded[0], numeric[0]
-    if not (time and tag and value) or len(columns) > _MOST_COLUMNS or len(numeric) > 2:
+    """The export as a wide table, and the schema that makes it one. None if it is wide already.
+
+    `pieces` has the start of each of the first files or sheets.
+    """
+    columns = [Column(pieces[0], name, read) for name in pieces[0].columns]
+    time = _time_column(columns, hints) if len(columns) <= _MOST_COLUMNS else None
+    if time is None:
         return None
-    separator = None if unit else _separator(path, read, tag.name)
-    if not unit and not separator:
-        unit = _machine_column([own for own in worded if own not in (tag, value)], tag)
-    hour = next((own.name for own in others if own.is_time_of_day), None)
-    dated = columns[names.index(time)].is_dates
-    read = (with_day_order(path, read, time) if dated else read).model_copy(
-        update={
-            "tag": tag.name,
-            "value": value.name,
-            "tag_separator": separator,
-            "time_of_day": hour,
-            **({"quality": quality.name, "good": _good_codes(quality)} if quality else {}),
-        }
-    )
-    unit = unit or ("machine" if separator else None)
+    dated = time.is_dates or holds_unix_times(time.values)
+    hour = next((column.name for column in columns if column.is_time_of_day), None)
+    read = with_day_order(path, read, time.name) if dated else read
+    read = read.model_copy(update={"time_of_day": hour})
+    unit = hints.unit and find(hints.unit, list(pieces[0].columns))
+    others = [column for column in columns if column.name not in (time.name, hour, unit)]
+    found = _tag_columns(others, unit)
+    if found is None and dated:
+        found = _tag_files(pieces, others, time.name, read)
+    if found is None:
+        return None
+    unit = found.pop("unit", unit)
+    read = read.model_copy(update=found)
+    clock = Clock("dates" if dated else "counter")
+    per_sheet = len({piece.sheet for piece in pieces}) > 1
     schema = Schema(
-        [], unit=unit, time=time, clock=Clock("dates" if dated else "counter"), read=read
+        [], unit=unit, time=time.name, series=True, clock=clock, read=read, per_sheet=per_sheet
     )
-    pieces = (entries_of(cells, schema) for cells in read_cells(path, read))
-    entries = gathered(pieces, str(path), Counter())
+    logged = (entries_of(cells, schema) for cells in stored_pieces(path, schema, None))
+    entries = gathered(logged, str(path), Counter())
+    if not unit and (separator := _separator(list(entries["tag"].cat.categories))):
+        schema = replace(schema, unit="machine")
+        read = read.model_copy(update={"tag_separator": separator})
+        entries = with_machines_in_tags(entries, separator).dropna(subset=["unit", "tag"])
     schema = replace(schema, read=read.model_copy(update=_grid(entries, dated)))
-    return on_grid(entries, schema, str(path), columns[0].cells.decimal), schema
+    return on_grid(entries, schema, str(path), pieces[0].decimal), schema
 
 
-def _good_codes(column: Column) -> list[str]:
-    """The usual code, and any other that calls itself good."""
-    counts = pd.Series(column.words.categorical()).value_counts()
-    return [code for at, code in enumerate(counts.index) if not at or words_in(code) & _GOOD]
+def _time_column(columns: list[Column], hints: Hints) -> Column | None:
+    if hints.time:
+        name = find(hints.time, [column.name for column in columns])
+        return next((column for column in columns if column.name == name), None)
+    dates = [column for column in columns if column.is_dates] or [
+        column for column in columns if column.is_named(_TIMES) and holds_unix_times(column.values)
+    ]
+    # Some exports repeat the start and end of the query in every row.
+    return max(dates, key=lambda column: len(column.words.names) > 1, default=None)
 
 
-def _separator(path: Path, read: Read, column: str) -> str | None:
+def _without_remarks(columns: list[Column]) -> list[Column]:
+    """The columns that say something other than how good a value is."""
+    quality = quality_column(columns)
+    return [
+        column
+        for column in columns
+        if column is not quality
+        and flag_meaning(column.name) is None
+        and not column.is_named(_MARKS)
+        and not column.is_dates
+    ]
+
+
+def _about_values(columns: list[Column], value: Column, unit: str | None) -> dict[str, Any]:
+    """The params for a value's quality and engineering unit."""
+    found: dict[str, Any] = {}
+    if quality := quality_column(columns):
+        found |= {"quality": quality.name, "good": good_codes(quality, value)}
+    units = (c for c in columns if c.is_named_only(_UNITS) and not c.is_numeric and c.name != unit)
+    return found | {"value_unit": next((column.name for column in units), None)}
+
+
+def _tag_columns(columns: list[Column], unit: str | None) -> dict[str, Any] | None:
+    """The params for a table in which one column names the tag and another holds its value."""
+    others = _without_remarks(columns)
+    worded = [column for column in others if not column.is_numeric]
+    numeric = [column for column in others if column.is_numeric and not names_machines(column)]
+    named = [column for column in others if column.is_named(_VALUES)]
+    value = max(named, key=lambda c: (c.is_numeric, is_value_name(c.name)), default=None)
+    tags = [column for column in worded if column.is_named(_TAGS) and column is not value]
+    tag = max(tags, key=lambda c: (c.distinct > 1, not c.is_named(_VALUES)), default=None)
+    names = [column for column in worded if not column.is_named_only(_UNITS)]
+    if len(numeric) == len(names) == 1 and (tag or (value and not names_machines(names[0]))):
+        tag, value = names[0], numeric[0]
+    if not (tag and value) or len(numeric) > 2:
+        return None
+    candidates = [c for c in others if c not in (tag, value) and (c in worded or names_machines(c))]
+    unit = unit or _machine_column(candidates, tag)
+    found = {"tag": tag.name, "value": value.name, "unit": unit}
+    return found | _about_values(columns, value, unit)
+
+
+def _tag_files(
+    pieces: list[Cells], columns: list[Column], time: str, read: Read
+) -> dict[str, Any] | None:
+    """The params for files or sheets that hold different tags over the same time."""
+    parts = {without_period(f"{piece.run}/{piece.sheet}"): piece for piece in reversed(pieces)}
+    measured = [column for column in _without_remarks(columns) if column.is_numeric]
+    if len(parts) < 2 or not measured or not all(piece.find(time) for piece in pieces):
+        return None
+    if len(measured) == 1 and is_value_name(measured[0].name):
+        if all(set() < words_in(name.rpartition("/")[2]) <= MACHINES for name in parts):
+            return None  # pump 1, pump 2
+    elif any(all(piece.find(column.name) for piece in pieces) for column in measured):
+        return None
+    times = [seconds(piece, time, read) for piece in parts.values() if len(piece)]
+    spans = sorted((np.fmin.reduce(part), np.fmax.reduce(part)) for part in times)
+    if not any(later[0] <= earlier[1] for earlier, later in pairwise(spans)):
+        return None
+    found = {"files": "tags", "tag": "tag", "value": "value"}
+    return found | _about_values(columns, measured[0], None)
+
+
+def _separator(tags: list[str]) -> str | None:
     """The mark after which several machines have the same sensors, as in P101_VIB and P102_VIB."""
-    tags = {
-        str(tag)
-        for cells in read_cells(path, read, [column])
-        for tag in cells[column].drop_null().unique()
-    }
-    for separator in ("_", ".", "/", "\\", ":", " ", "-"):
-        parts = {split_tag(tag.strip().casefold(), separator) for tag in tags}
+    for separator in ("/", "\\", "_", ".", ":", " ", "-"):
+        parts = {tuple(map(fold, split_tag(tag, separator))) for tag in tags}
         machines = Counter(sensor for machine, sensor in parts if machine)
         if len(machines) > 1 and sum(n for n in machines.values() if n > 1) >= 0.7 * len(parts):
             return separator
     return None
 
 
-def _machine_column(worded: list[Column], tag: Column) -> str | None:
-    """One whose words each log most tags, unlike a column of engineering units or quality codes."""
-    for column in worded:
+def _machine_column(columns: list[Column], tag: Column) -> str | None:
+    """One whose words each log most tags, unlike a column of engineering units or descriptions."""
+    for column in sorted(columns, key=lambda c: (c.distinct < 2, not names_machines(c))):
         counts = pd.crosstab(column.words.codes, tag.words.codes).to_numpy()
         even = counts.sum(axis=1).max() < 0.8 * counts.sum()
-        if column.distinct > 1 and (counts > 0).mean() > 0.6 and even:
+        is_named = names_machines(column) and not column.is_named_only(_UNITS)
+        if column.distinct and (is_named or (even and (counts > 0).mean() > 0.6)):
             return column.name
     return None
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.failure_log import match_machines, times_in
-from forewarn.project.survey.columns import Column, vocabulary
+from forewarn.project.survey.columns import Column
 from forewarn.sources.cells import Cells
 from forewarn.sources.flags import FAILED
-from forewarn.sources.names import find, fold, listed, words_in
+from forewarn.sources.names import find, fold, listed, vocabulary, words_in
 from forewarn.sources.schema import Schema
 from forewarn.sources.times import holds_serial_days
 
@@ -74,8 +74,8 @@ def place_and_time(
     free = [Column(cells, name, schema.read) for name in cells.columns]
     unit = machine_column(free, schema, machines)
     dated = schema.clock.kind == "dates"
-    times = [own for own in free if (own.is_dates if dated else own.is_numeric)]
-    times = times or [own for own in free if holds_serial_days(cells, own.name, dated)]
+    times = [column for column in free if (column.is_dates if dated else column.is_numeric)]
+    times = times or [column for column in free if holds_serial_days(cells, column.name, dated)]
     if not times:
         kind = "dates" if dated else "numbers"
         raise ForewarnError(
@@ -83,24 +83,27 @@ def place_and_time(
         )
     start = min(
         times,
-        key=lambda own: (
-            own.is_named(_ENDS),
-            not own.is_named(_STARTS),
-            fold(own.name) != fold(str(schema.time)),
+        key=lambda column: (
+            column.is_named(_ENDS),
+            not column.is_named(_STARTS),
+            fold(column.name) != fold(str(schema.time)),
         ),
     )
     began = times_in(cells, start.name, schema)
     end = next(
         (
-            own.name
-            for own in times
-            if own is not start
-            and own.is_named(_ENDS)
-            and (times_in(cells, own.name, schema) < began - 86_400 * dated).mean() < 0.2
+            column.name
+            for column in times
+            if column is not start
+            and column.is_named(_ENDS)
+            and (times_in(cells, column.name, schema) < began - 86_400 * dated).mean() < 0.2
         ),
         None,
     )
-    hour = next((own.name for own in free if own.is_time_of_day and not own.is_named(_ENDS)), None)
+    hour = next(
+        (column.name for column in free if column.is_time_of_day and not column.is_named(_ENDS)),
+        None,
+    )
     log = {"unit": unit, "time": start.name, "time_of_day": hour, "end": end}
     return log, [column for column in free if column.name not in log.values()]
 
@@ -138,7 +141,7 @@ def kinds_of_entry(columns: list[Column]) -> dict[str, Any]:
             -len(kinds),
         )
 
-    best = max((own for own in worded if own.distinct), key=telling, default=None)
+    best = max((column for column in worded if column.distinct), key=telling, default=None)
     if best is None or not (telling(best)[0] or best.is_named(_KINDS)):
         return {}
     kinds: dict[str, Any] = {"kind": best.name, "failures": [], "repairs": [], "ignored": []}

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from pathlib import Path
 
-from forewarn.sources.files import encoding_of
+from forewarn.sources.text import encoding_of
 
 _CHUNK = 2**16
 _POLL_SECONDS = 0.002

@@ -1,0 +1,60 @@
+"""Stopping when too much of the data cannot be read, instead of learning from the rest."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from forewarn.core.arrays import Array
+from forewarn.core.errors import ForewarnError
+from forewarn.sources.cells import Cells
+from forewarn.sources.names import listed
+from forewarn.sources.schema import Schema
+
+_FEW = 5  # rows, such as the totals below a short table, that never stop a run
+_REMEDY = "Correct the export or, to go on without them, raise read.max_unreadable."
+
+
+@dataclass
+class Unreadable:
+    """The rows that have no machine or no time."""
+
+    rows: int = 0  # all that were read
+    lost: Counter[str] = field(default_factory=Counter)  # by column
+    first: dict[str, str] = field(default_factory=dict)  # by column: the file, row and cell
+
+    def add(self, cells: Cells, schema: Schema, no_machine: Array, times: Array) -> None:
+        """Counts one piece."""
+        self.rows += len(cells)
+        for column, lost in ((schema.unit, no_machine), (schema.time, np.isnan(times))):
+            if column and lost.any():
+                self.lost[column] += int(lost.sum())
+                row = int(lost.argmax())
+                cell = cells[column][row].as_py() if cells.find(column) else None
+                place = f"{cells.source}, row {cells.lines[row]}"
+                self.first.setdefault(column, place + (f": '{cell}'" if cell else ", empty"))
+
+    def require_few(
+        self, schema: Schema, statuses: Mapping[str, Counter[str]], source: str
+    ) -> None:
+        """`statuses` has, by sensor, the cells that were not numbers.
+
+        Words such as 'Bad' are readings that the historian knew to be missing. Cells that start
+        like a number are readings that would be lost.
+        """
+        allowed = max(schema.read.max_unreadable * self.rows, _FEW)
+        for column, count in self.lost.items():
+            if count > allowed or count == self.rows:
+                raise ForewarnError(
+                    f"{source}, column '{column}' is empty or unreadable in {count:,} of "
+                    f"{self.rows:,} rows (first in {self.first[column]}). {_REMEDY}"
+                )
+        for sensor, words in statuses.items():
+            garbled = [word for word in words if re.match(r"[+-]?[.,]?\d(?!\.#)", word)]
+            if (count := sum(words[word] for word in garbled)) > allowed:
+                raise ForewarnError(
+                    f"{source}, column '{sensor}' has {count:,} cells that are not numbers in one "
+                    f"unit, such as {listed(garbled, 3)}. {_REMEDY}"
+                )
