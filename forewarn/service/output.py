@@ -21,7 +21,9 @@ from forewarn.sources.schema import FILE, Schema
 def key_columns(cells: Cells, schema: Schema, taken: Iterable[str]) -> dict[str, pa.Array]:
     keys = {name: cells[name] for name in schema.keys if cells.find(name)}
     numbered = {} if keys else {"row": pa.array(cells.before + 1 + np.arange(len(cells)))}
-    file = {FILE: pa.repeat(cells.run, len(cells))} if schema.per_file and cells.run else {}
+    file = (
+        {FILE: pa.repeat(schema.part(cells), len(cells))} if schema.per_file and cells.run else {}
+    )
     return {
         f"{name} (input)" if name in taken else name: column
         for name, column in (file | keys | numbered).items()

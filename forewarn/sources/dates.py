@@ -39,10 +39,10 @@ YEAR_LAST = _START + _TWO_NUMBERS + _YEAR + _THEN_CLOCK
 _SPELLINGS = [
     _START + r"(?P<year>\d{4})[./_年-] ?(?P<month>\d\d?)[./_月-] ?(?P<day>\d\d?)日?" + _THEN_CLOCK,
     YEAR_LAST,
+    rf"{_START}{_NAME} +{_DAY} +{_CLOCK}{_ZONE} (?P<year>\d{{4}})$",  # as Unix's `date` prints
     rf"{_START}{_DAY}[ ./-]*(?:de |of )?{_NAME}[ ,/-]*(?:de )?{_YEAR}{_THEN_CLOCK}",
     rf"{_START}{_NAME}[ /-]+{_DAY}[ ,/-]+{_YEAR}{_THEN_CLOCK}",
     rf"{_START}(?P<year>\d{{4}})[ /-]{_NAME}[ /-]{_DAY}{_THEN_CLOCK}",
-    rf"{_START}{_NAME} +{_DAY} +{_CLOCK}{_ZONE} (?P<year>\d{{4}})$",  # as Unix's `date` prints
     r"(?i)^(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)(?:[ T_-]?(?P<hour>\d\d):?"
     rf"(?P<minute>\d\d)(?::?(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?)?{_ZONE}$",
 ]

@@ -17,7 +17,7 @@ from forewarn.sources.names import loosely, unit_in
 from forewarn.sources.numbers import numbers, unit_in_cells
 from forewarn.sources.periods import without_period
 from forewarn.sources.quality_codes import poor_by_code
-from forewarn.sources.times import cut_to, seconds, spread, with_time_of_day
+from forewarn.sources.times import is_cut_short, seconds, spread, tick_of, with_time_of_day
 from forewarn.sources.units import converted, in_other_unit
 from forewarn.sources.zones import clock_set_back
 
@@ -121,11 +121,12 @@ class Schema:
             return numbers(cells, self.time, self.read.decimal)
         series = self.machines(cells).codes if series is None else series
         times = seconds(with_time_of_day(cells, self.time, self.read), self.time, self.read, series)
-        if not (cells.recorded and self.series):
+        if not (cells.recorded and self.series and len(cells)):
             return times
-        tick = cut_to(times, series) if self.may_spread else None
-        if tick and (self.read.spread_times or self.clock.step < tick):
-            times = spread(times, series, tick)
+        if self.read.spread_times or (
+            self.may_spread and self.clock.step < tick_of(times) and is_cut_short(times, series)
+        ):
+            times = spread(times, series)
         if self.read.timezone == "UTC" and (found := clock_set_back(times, series)):
             raise cells.error(
                 self.time,

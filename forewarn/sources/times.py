@@ -173,23 +173,28 @@ def _date_order(
     return bool(day_first), False
 
 
-def cut_to(times: Array, machine: Array) -> float | None:
-    """60 or 1 if a series' times were cut to whole minutes or seconds; otherwise None.
+def is_cut_short(times: Array, machine: Array) -> bool:
+    """Whether a series' times were cut to whole minutes or seconds.
 
-    Such rows come in order, most share their time with a neighbour, and few ticks are skipped.
+    Such rows come in order, many share their time with a neighbour, and few ticks are skipped.
     """
     known = np.flatnonzero(np.isfinite(times))
     rows = known[np.argsort(machine[known], kind="stable")]
     steps = np.diff(times[rows])[np.diff(machine[rows]) == 0]
     moves = steps[steps != 0]
     if len(moves) < 3 or len(moves) > 0.9 * len(steps) or (times[rows] % 1).any():
-        return None
-    tick = 1.0 if (times[rows] % 60).any() else 60.0
-    return tick if max((moves == tick).mean(), (moves == -tick).mean()) > 0.8 else None
+        return False
+    tick = tick_of(times)
+    return bool(max((moves == tick).mean(), (moves == -tick).mean()) > 0.8)
 
 
-def spread(times: Array, machine: Array, tick: float) -> Array:
-    """Rows of one machine that share a time, spaced evenly over the tick in the file's order."""
+def tick_of(times: Array) -> float:
+    """60 if all the times are whole minutes, and otherwise 1."""
+    return 1.0 if (times % 60 > 0).any() else 60.0
+
+
+def spread(times: Array, machine: Array) -> Array:
+    """Rows of one machine that share a time, spaced evenly over its tick in the file's order."""
     rows = np.arange(len(times))[:: -1 if is_newest_first(times, machine) else 1]
     groups = pd.Series(rows).groupby([machine[rows], times[rows]], dropna=False)
     place, size = groups.cumcount().to_numpy(), groups.transform("size").to_numpy()
@@ -198,7 +203,7 @@ def spread(times: Array, machine: Array, tick: float) -> Array:
     is_first = pd.Series(times[rows]).groupby(machine[rows]).transform("min") == times[rows]
     place = place + np.where(is_first, slots - size, 0)
     spaced = times.copy()
-    spaced[rows] += np.round(tick * place / slots, 6)
+    spaced[rows] += np.round(tick_of(times) * place / slots, 6)
     return spaced
 
 

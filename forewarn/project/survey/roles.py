@@ -15,7 +15,7 @@ from forewarn.project.survey.quality import good_codes, is_quality_of
 from forewarn.project.survey.stops import running_state
 from forewarn.sources.flags import BLANK, FAILED, flags, label_meanings, word_counts
 from forewarn.sources.names import fold, listed, require, vocabulary
-from forewarn.sources.times import cut_to, holds_unix_times, seconds, with_time_of_day
+from forewarn.sources.times import holds_unix_times, is_cut_short, seconds, with_time_of_day
 
 MACHINES = vocabulary(
     "machine unit asset equipment engine pump motor turbine compressor device run batch serial "
@@ -241,7 +241,7 @@ class RoleFinder:
         # Which of day and month comes first is asked later, and does not matter here.
         read = read.model_copy(update={"day_first": read.day_first is not False})
         times = seconds(with_time_of_day(time.cells, time.name, read), time.name, read)
-        return cut_to(times, self.machine) is not None
+        return is_cut_short(times, self.machine)
 
     def _quality_columns(self) -> None:
         """Those such as 'Flow quality' beside 'Flow'."""
