@@ -14,6 +14,9 @@ SHEET_CELLS = 50_000_000
 WORKBOOK_BYTES = 2**30  # unpacked
 PIECE_CELLS = 4_000_000  # how much of a file is read at once
 BUNDLE_BYTES = 2**31
+REQUEST_BYTES = 2**23  # in a request to the service, or an MQTT message
+REQUEST_READINGS = 10_000
+KEPT_READINGS = 5_000  # of each live machine, unless the user says otherwise
 
 
 def require_within(count: float, limit: int, what: str, remedy: str) -> None:

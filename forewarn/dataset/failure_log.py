@@ -23,6 +23,7 @@ from forewarn.sources.numbers import numbers
 from forewarn.sources.schema import Schema
 from forewarn.sources.times import as_dates, seconds, with_time_of_day
 
+VERDICT_KIND = "forewarn verdict"  # on an alarm, in exported feedback; it renews nothing
 WITHOUT_KIND = "entries without a kind"
 LOOSE_MATCH = "the log's "  # starts the counts' keys that report one
 _STEPS_IN_A_STOP = 1.5
@@ -183,7 +184,7 @@ def failed_in(cells: Cells, log: Log) -> Array:
     if not log.kind:
         return np.ones(len(cells))
     kinds = Words.of(cells[log.kind])
-    lists = [(log.ignored, np.nan), (log.repairs, 0.0), (log.failures, 1.0)]
+    lists = [([VERDICT_KIND, *log.ignored], np.nan), (log.repairs, 0.0), (log.failures, 1.0)]
     meaning = {fold(word): value for words, value in lists for word in words}
     for code, kind in enumerate(kinds.names):
         if fold(kind) not in meaning:

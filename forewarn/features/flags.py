@@ -3,6 +3,10 @@
 from enum import IntFlag, auto
 from functools import cache
 
+import numpy as np
+
+from forewarn.core.arrays import Array
+
 
 class Flag(IntFlag):
     """docs/scoring.md says what each means."""
@@ -23,8 +27,20 @@ class Flag(IntFlag):
     SILENT = auto()
 
 
+# Such a reading is not taken into its machine's history.
+SET_ASIDE = Flag.NO_MACHINE_OR_TIME | Flag.REPEATED | Flag.LATE | Flag.DATED_AHEAD
+
+
 @cache
 def flag_words(flags: int) -> str | None:
     """As the `flags` column spells them; None for no flag."""
     words = (str(flag.name).lower().replace("_", " ") for flag in Flag(flags))
     return "; ".join(words).replace("warm up", "warm-up") or None
+
+
+def has_flag(column: Array, wanted: Flag) -> Array:
+    """Which cells of a `flags` column name any of the wanted flags."""
+    words = set(str(flag_words(wanted)).split("; "))
+    cells = column.tolist()
+    marked = {cell for cell in set(cells) if cell and not words.isdisjoint(cell.split("; "))}
+    return np.array([cell in marked for cell in cells], bool)
