@@ -1,4 +1,7 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,6 +14,7 @@ from forewarn.alarms.intervals import Resampler, average_precision_interval, sha
 from forewarn.alarms.policy import Policy
 from forewarn.analyses.risk.params import Threshold
 from forewarn.analyses.risk.threshold import sweep
+from forewarn.dataset.dataset import LABEL, LIFE, TIME
 
 seeds = st.integers(0, 999)
 
@@ -36,11 +40,43 @@ def test_a_standing_alarm_is_raised_once_in_each_hold_off():
 
 def test_one_failure_is_one_event():
     on = np.zeros(120, bool)
-    on[[3, 4, 31, 36, 37, 39]] = True  # false once; then early, and in time
+    on[[3, 4, 31, 36, 37, 38, 39]] = True  # false once; then early, and in time
     on[71] = True  # early, but gone before the horizon: false, and the failure is missed
     outcomes = lives(3).outcomes(on)
     assert outcomes.counts == Counts(caught=1, missed=2, false_alarms=2)
-    assert list(outcomes.lead[outcomes.caught]) == [8]
+    assert list(outcomes.lead[outcomes.caught]) == [3]
+
+
+@pytest.mark.parametrize(
+    ("left_while_on", "min_lead", "lead"),
+    [
+        ([59, *range(13)], 10, 12),  # an early blip earns nothing
+        ([*range(15), *range(17, 41)], 10, 40),  # a short lapse does not end the alarm
+        ([*range(10)], 10, None),
+        ([*range(10)], 9, 9),
+    ],
+)
+def test_lead_counts_from_the_alarm_that_lasts(left_while_on, min_lead, lead):
+    timeline = replace(lives(1, 100, 30, Policy(hold_off=30)), min_lead=min_lead)
+    outcomes = timeline.outcomes(np.isin(timeline.left, left_while_on))
+    assert outcomes.counts == (Counts(1, 0, 0) if lead else Counts(0, 1, 0))
+    assert list(outcomes.lead[outcomes.caught]) == ([lead] if lead else [])
+
+
+def test_machine_time_follows_each_machines_rate_and_skips_gaps():
+    time = np.r_[0:48, 100:124, 0:240:24].astype(float)
+    life = np.r_[np.zeros(72, int), np.ones(10, int)]
+    timeline = Timeline(time < 0, life, time, life - 2, time + np.inf, 48)
+    assert timeline.durations.sum() == 72 + 240
+    assert timeline.time_in_alarm(life == 1) == pytest.approx(240 / 312)
+
+
+def test_a_run_of_marked_rows_is_one_failure():
+    marked = np.isin(np.arange(100), [*range(10, 30), *range(60, 70)])
+    rows = pd.DataFrame({LABEL: marked * 1.0, LIFE: 0, TIME: np.arange(100.0)})
+    on = np.isin(np.arange(100), [*range(15, 30), 80, 81])
+    timeline = Timeline.from_marked_rows(rows, Policy(hold_off=15))
+    assert timeline.outcomes(on).counts == Counts(caught=1, missed=1, false_alarms=1)
 
 
 @given(seeds, st.sampled_from([None, 5]))

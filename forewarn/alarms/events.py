@@ -12,33 +12,42 @@ from forewarn.core.arrays import Array, ratio, runs
 from forewarn.dataset.dataset import EVENT, LABEL, LEFT, LIFE, TIME
 
 EARLY_HORIZONS = 2  # an alarm this far before a failure that is then caught is early, not false
+_BRIDGED_DIP = 0.1  # horizons for which an alarm may lapse and still be the same one
+_LONGEST_INTERVAL = 1.5  # of a machine's usual ones; any more is a gap, in which nobody watched
 
 
 @dataclass(frozen=True)
 class Counts:
+    """An alarm's record."""
+
     caught: int
     missed: int
     false_alarms: int
 
     @property
     def failures(self) -> int:
+        """Caught or not."""
         return self.caught + self.missed
 
     @property
     def recall(self) -> float:
+        """The share of failures caught; NaN without any."""
         return float(ratio(self.caught, self.failures))
 
     @property
     def precision(self) -> float:
+        """The share of alarms that were right; 0 without any."""
         return float(ratio(self.caught, self.caught + self.false_alarms, 0))
 
     def f_score(self, beta: float = 1) -> float:
+        """Recall counts `beta` times as much as precision."""
         return float(f_score(self.caught, self.missed, self.false_alarms, beta))
 
 
 def f_score(
     caught: Array | int, missed: Array | int, false_alarms: Array | int, beta: float = 1
 ) -> Array:
+    """As `Counts.f_score`, for arrays of counts."""
     hits = (1 + beta**2) * caught
     return ratio(hits, hits + beta**2 * missed + false_alarms, 0)
 
@@ -51,10 +60,11 @@ class Outcomes:
     caught: Array
     missed: Array
     false_alarm: Array
-    lead: Array  # at each caught event: how long before it the alarm first came on
+    lead: Array  # at each caught event: how long before it the alarm that lasted came on
 
     @property
     def counts(self) -> Counts:
+        """Over all the rows."""
         return Counts(int(self.caught.sum()), int(self.missed.sum()), int(self.false_alarm.sum()))
 
 
@@ -63,7 +73,7 @@ class Timeline:
     """Rows in order of life and time, and the failures ahead of them.
 
     Without a horizon each failed row is its own event. With one, a failure is one event, caught
-    if the alarm is on at any reading within the horizon before it.
+    if the alarm is on at a reading within the horizon before it that leaves at least `min_lead`.
     """
 
     due: Array  # the row fails, or its failure is within the horizon
@@ -73,12 +83,46 @@ class Timeline:
     left: Array  # time until it
     horizon: float | None = None
     policy: Policy = field(default_factory=Policy)
+    min_lead: float = 0
 
     @classmethod
-    def from_rows(cls, rows: pd.DataFrame, horizon: float | None, policy: Policy) -> Self:
+    def from_rows(
+        cls, rows: pd.DataFrame, horizon: float | None, policy: Policy, min_lead: float = 0
+    ) -> Self:
         """From ingested rows whose outcome is known."""
         life, time, event, left = (rows[name].to_numpy() for name in (LIFE, TIME, EVENT, LEFT))
-        return cls(rows[LABEL].to_numpy() == 1, life, time, event, left, horizon, policy)
+        return cls(rows[LABEL].to_numpy() == 1, life, time, event, left, horizon, policy, min_lead)
+
+    @classmethod
+    def from_marked_rows(cls, rows: pd.DataFrame, policy: Policy) -> Self:
+        """For labels that mark a failure while it lasts: a run of marked rows is one event."""
+        due, life = rows[LABEL].to_numpy() == 1, rows[LIFE].to_numpy()
+        begins = due & ~np.r_[False, due[:-1] & (np.diff(life) == 0)]
+        event, left = np.where(due, begins.cumsum(), -1), np.where(due, 0, np.inf)
+        return cls(due, life, rows[TIME].to_numpy(), event, left, 0, policy)
+
+    @cached_property
+    def timely(self) -> Array:
+        """The rows at which an alarm catches a failure."""
+        return self.due & ~(self.left < self.min_lead)
+
+    @cached_property
+    def durations(self) -> Array:
+        """The machine-time that each row stands for, at its own life's rate of readings."""
+        if self.horizon is None:
+            return np.ones(len(self.due))
+        intervals = pd.Series(self.time).groupby(self.life).diff(-1).abs()
+        usual = intervals.groupby(self.life).transform("median").fillna(intervals.median())
+        return intervals.where(intervals <= _LONGEST_INTERVAL * usual, usual).fillna(1).to_numpy()
+
+    @cached_property
+    def calm(self) -> Array:
+        """The rows so far from any failure that an alarm there is of no use."""
+        return ~self.due if self.horizon is None else self._announces < 0
+
+    def time_in_alarm(self, on: Array, among: Array | slice = slice(None)) -> float:
+        """The share of machine-time, or of snapshots, for which the alarm is on."""
+        return float(ratio(self.durations[among] @ on[among], self.durations[among].sum(), 0))
 
     @cached_property
     def _due_rows(self) -> Array:
@@ -109,33 +153,48 @@ class Timeline:
         return np.concatenate([[0], np.cumsum(steps)])
 
     def sustained(self, scores: Array) -> Array:
+        """For each row, the highest threshold at which the alarm is on."""
         return self.policy.sustained_by_life(scores, self.life)
 
     def peaks(self, sustained: Array) -> Array:
         """For each event, the highest threshold that catches it."""
         if not len(self._starts):
             return np.empty(0)
-        return np.fmax.reduceat(sustained[self._due_rows], self._starts)
+        return np.fmax.reduceat(
+            np.where(self.timely, sustained, -np.inf)[self._due_rows], self._starts
+        )
 
     def false_alarms(self, on: Array, caught: Array) -> Array:
-        """Rows at which an alarm is raised in vain, given which events are caught."""
+        """Rows at which an alarm is raised in vain, given which events are caught.
+
+        One that comes too late catches nothing, but it is not false.
+        """
         if self.horizon is None:
             return np.flatnonzero(on & ~self.due)
         raised = self.policy.raised(on, self._clock)
-        return raised[~np.append(caught, False)[self._announces[raised]]]
+        return raised[~(np.append(caught, False)[self._announces[raised]] | self.due[raised])]
 
     def outcomes(self, on: Array) -> Outcomes:
+        """Of an alarm that is on at these rows."""
         caught = self.peaks(on.astype(float)) > 0
         marks = np.zeros((3, len(on)), bool)
         marks[0, self.event_rows[caught]] = marks[1, self.event_rows[~caught]] = True
         marks[2, self.false_alarms(on, caught)] = True
         lead = np.full(len(on), np.nan)
-        if self.horizon is not None:
-            notices = np.flatnonzero(on & (self._announces >= 0))
-            earliest = np.full(len(caught), np.nan)
-            np.fmax.at(earliest, self._announces[notices], self.left[notices])
-            lead[self.event_rows[caught]] = earliest[caught]
+        if self.horizon is not None and caught.any():
+            lead[self.event_rows[caught]] = self._leads(on)[caught]
         return Outcomes(on, marks[0], marks[1], marks[2], lead)
+
+    def _leads(self, on: Array) -> Array:
+        """For each event, the time left when the last stretch of alarm that caught it began."""
+        rows = np.flatnonzero(on & (self._announces >= 0))
+        event = self._announces[rows]
+        lapse = self.time[rows[1:]] - self.time[rows[:-1] + 1]
+        begins = np.r_[True, (np.diff(event) != 0) | (lapse > _BRIDGED_DIP * (self.horizon or 0))]
+        left_at_start = self.left[rows[begins]][begins.cumsum() - 1]
+        leads, timely = np.full(len(self.event_rows), np.nan), self.timely[rows]
+        np.fmin.at(leads, event[timely], left_at_start[timely])
+        return leads
 
     def cuts(self, sustained: Array, most: int = 300) -> Array:
         """The thresholds worth trying, from the highest down.
@@ -144,16 +203,18 @@ class Timeline:
         peak, where a failure is gained, the highest peaks away from failures, and a grid.
         """
         cuts = np.unique(sustained[np.isfinite(sustained)])
-        if self.horizon is not None:
+        if self.horizon is not None and len(cuts):
             grid = np.searchsorted(cuts, np.linspace(cuts[0], cuts[-1], most // 3))
             gains = np.unique(self.peaks(sustained))
-            away = pd.Series(sustained).where(self._announces < 0)
-            losses = away.groupby(self._clock // self.horizon).max().nlargest(most // 3)
+            away = pd.Series(sustained).where(self.calm)
+            period = self.horizon or self.policy.hold_off or 1
+            losses = away.groupby(self._clock // period).max().nlargest(most // 3)
             on_grid = cuts[np.minimum(grid, len(cuts) - 1)]
             cuts = np.unique(np.r_[on_grid, gains[:: 1 + len(gains) // (3 * most)], losses])
         return cuts[np.isfinite(cuts)][::-1]
 
     def counts_at(self, sustained: Array, cuts: Array) -> pd.DataFrame:
+        """Caught, missed and false alarms at each of these thresholds."""
         peaks = self.peaks(sustained)
         if self.horizon is None:
             healthy = np.sort(sustained[~self.due])

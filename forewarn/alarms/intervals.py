@@ -20,6 +20,8 @@ _MOST_GROUPS = 2_000
 
 @dataclass(frozen=True)
 class Interval:
+    """A figure, and the bounds that hold it with confidence LEVEL."""
+
     value: float
     low: float
     high: float
@@ -52,7 +54,13 @@ class Resampler:
         by_group = np.bincount(self._group * kinds + kind, amount, cells)
         return self._weights @ by_group.reshape(-1, kinds)
 
+    def weights(self, rows: Array) -> Array:
+        """Draws × rows: the weight of each of these rows' groups."""
+        assert self._group is not None
+        return self._weights[:, self._group[rows]]
+
     def total(self, amount: Array) -> Array:
+        """For each draw, the weighted sum. Rows that stand alone may only be marked or not."""
         if self._group is None:
             return self.totals(amount.astype(np.intp), 2)[:, 1]
         return self.totals(np.zeros(len(amount), np.intp), 1, amount)[:, 0]
@@ -63,7 +71,8 @@ class Resampler:
         return self._rng.exponential(size=self.draws) * float(ratio(present.sum(), groups, 1))
 
 
-def _interval(value: float, plain: Array, worse: Array, better: Array) -> Interval:
+def interval_from(value: float, plain: Array, worse: Array, better: Array) -> Interval:
+    """From the plain resamples, and those with an imagined group for the worse or the better."""
     tail = (1 - LEVEL) / 2
     low, high = np.quantile(worse, tail), np.quantile(better, 1 - tail)
     return Interval(value, float(min(low, value)), float(max(high, value)), float(plain.mean()))
@@ -75,12 +84,13 @@ def share_interval(hit: Array, miss: Array, resampler: Resampler) -> Interval:
     extra = resampler.imagined(hit | miss)
     everything = hits + misses + extra
     value = float(ratio(hit.sum(), hit.sum() + miss.sum(), 0))
-    return _interval(
+    return interval_from(
         value, ratio(hits, hits + misses, 0), hits / everything, (hits + extra) / everything
     )
 
 
 def outcome_intervals(outcomes: Outcomes, resampler: Resampler) -> dict[str, Interval]:
+    """Of recall, precision and F1."""
     caught, missed, false = map(
         resampler.total, (outcomes.caught, outcomes.missed, outcomes.false_alarm)
     )
@@ -88,7 +98,7 @@ def outcome_intervals(outcomes: Outcomes, resampler: Resampler) -> dict[str, Int
     return {
         "recall": share_interval(outcomes.caught, outcomes.missed, resampler),
         "precision": share_interval(outcomes.caught, outcomes.false_alarm, resampler),
-        "f1": _interval(
+        "f1": interval_from(
             outcomes.counts.f_score(),
             f_score(caught, missed, false),
             f_score(caught, missed + extra, false),
@@ -108,10 +118,11 @@ def resampled_tallies(label: Array, score: Array, resampler: Resampler) -> tuple
 
 
 def average_precision_interval(label: Array, score: Array, resampler: Resampler) -> Interval:
+    """The imagined failures rank last for the lower bound, and first for the upper."""
     failed, healthy = resampled_tallies(label, score, resampler)
     extra = resampler.imagined(label == 1)
     at_bottom, at_top = failed.copy(), failed.copy()
     at_bottom[:, -1] += extra
     at_top[:, 0] += extra
     areas = (precision_area(tally, healthy) for tally in (failed, at_bottom, at_top))
-    return _interval(average_precision(label, score), *areas)
+    return interval_from(average_precision(label, score), *areas)

@@ -13,16 +13,20 @@ from forewarn.dataset.dataset import LIFE, TIME, UNIT, Dataset
 
 @dataclass(frozen=True)
 class Planning:
+    """An alarm's record over time."""
+
     counts: Counts
     median_lead: float  # in the clock's units; NaN when nothing was caught
     median_lead_in_unit: float
     false_alarm_rate: float
+    time_in_alarm: float  # a share of the machine-time
     per: str  # what that rate is per
     events: Table
     spans: Table  # machine, kind, start, end: all that a timeline shows
 
 
 def plan(rows: pd.DataFrame, dataset: Dataset, timeline: Timeline, outcomes: Outcomes) -> Planning:
+    """`timeline` and `outcomes` are of these rows."""
     clock, ends = dataset.schema.clock, timeline.event_rows
     unit, size = clock.unit_for(dataset.horizon or 0)
     machine, time = rows[UNIT].astype(str).to_numpy(), rows[TIME].to_numpy()
@@ -59,7 +63,8 @@ def plan(rows: pd.DataFrame, dataset: Dataset, timeline: Timeline, outcomes: Out
         outcomes.counts,
         median_lead,
         median_lead / size,
-        outcomes.counts.false_alarms / (len(rows) * clock.step / period),
+        outcomes.counts.false_alarms / (timeline.durations.sum() / period),
+        timeline.time_in_alarm(outcomes.on),
         per,
         pd.DataFrame(events),
         pd.DataFrame(spans, columns=["machine", "kind", "start", "end"]),

@@ -20,6 +20,8 @@ _READINGS_HELD_OFF = 60  # where no horizon suggests a hold-off
 
 @dataclass(frozen=True)
 class Policy:
+    """`hold_off` is in the clock's units."""
+
     k: int = 1
     n: int = 1
     hold_off: float = 0
@@ -47,6 +49,7 @@ class Policy:
         return np.where(np.isnan(scores), np.nan, np.sort(windows, axis=1)[:, -self.k])
 
     def sustained_by_life(self, scores: Array, life: Array) -> Array:
+        """As `sustained`, with the votes starting afresh in each life."""
         if self.n == 1 or not len(scores):
             return scores
         return np.concatenate([self.sustained(scores[run]) for run in runs(life)])

@@ -21,10 +21,12 @@ def precision_area(failed: Array, healthy: Array) -> Array:
 
 
 def average_precision(label: Array, score: Array, weight: Array | None = None) -> float:
+    """The area under the precision-recall curve, as scikit-learn computes it."""
     return float(precision_area(*tallies(label, score, weight)))
 
 
 def roc_auc(label: Array, score: Array, weight: Array | None = None) -> float:
+    """The chance that a failure scores above a healthy row; ties count half."""
     failed, healthy = tallies(label, score, weight)
     above = failed.cumsum() - failed / 2
     return float(ratio(above @ healthy, failed.sum() * healthy.sum()))
@@ -53,4 +55,5 @@ def reliability(label: Array, risk: Array) -> pd.DataFrame:
 
 
 def brier(label: Array, risk: Array) -> float:
+    """The mean squared error of the risks."""
     return float(np.mean((risk - label) ** 2))

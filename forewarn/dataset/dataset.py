@@ -8,6 +8,7 @@ import pandas as pd
 
 from forewarn.core.arrays import Array, Table
 from forewarn.dataset.lives import Repairs, lives_table, repairs_of
+from forewarn.dataset.records import Records
 from forewarn.sources.cells import Words
 from forewarn.sources.schema import FILE, Readings, Schema
 from forewarn.sources.times import as_dates
@@ -35,6 +36,7 @@ class Dataset:
     ordered: bool = False
     horizon: float | None = None
     lives: Table = field(default_factory=lives_table)  # dataset/lives.py describes it
+    records: Records = field(default_factory=Records)  # the plant's other tables
 
     @cached_property
     def repairs(self) -> Repairs:
@@ -76,6 +78,33 @@ def count_failures(rows: pd.DataFrame, dataset: Dataset) -> int:
     """With a horizon, the failures that some row is due for; otherwise the failed rows."""
     due = rows[LABEL] == 1
     return int(rows[EVENT][due].nunique() if dataset.horizon else due.sum())
+
+
+def occasions(rows: pd.DataFrame, dataset: Dataset) -> Array:
+    """For each due row, a number shared by the failures that came at once; -1 for other rows.
+
+    Machines that stop together, as in a site-wide trip, are one piece of evidence and not many.
+    """
+    due = rows[LABEL].to_numpy() == 1
+    if not dataset.horizon:
+        return np.where(due, np.arange(len(rows)), -1)
+    if dataset.schema.clock.kind != "dates":
+        return np.where(due, rows[EVENT], -1)
+    times, position = np.unique((rows[TIME] + rows[LEFT]).to_numpy()[due], return_inverse=True)
+    numbers, number, began = np.empty(len(times), int), -1, -np.inf
+    for at, time in enumerate(times.tolist()):
+        if time - began >= dataset.schema.clock.step:
+            number, began = number + 1, time
+        numbers[at] = number
+    by_row = np.full(len(rows), -1)
+    by_row[due] = numbers[position]
+    return by_row
+
+
+def count_occasions(rows: pd.DataFrame, dataset: Dataset) -> int:
+    """As `count_failures`, but failures that came at once count as one."""
+    numbers = occasions(rows, dataset)
+    return len(np.unique(numbers[numbers >= 0]))
 
 
 def leakage_gap(dataset: Dataset, window: int) -> float:

@@ -9,12 +9,7 @@ import numpy as np
 import pandas as pd
 
 from forewarn.core.arrays import Array, Table, runs
-from forewarn.dataset.dataset import (
-    ACTIVE,
-    TIME,
-    UNIT,
-    Dataset,
-)
+from forewarn.dataset.dataset import ACTIVE, EVENT, TIME, UNIT, Dataset, occasions
 
 Kind = Literal["machine", "time", "row"]
 
@@ -45,8 +40,8 @@ class Folds:
     @classmethod
     def partition(cls, fold: Array, count: int) -> Self:
         """Each row validates in its own fold and fits in the others; fold -1 does neither."""
-        own = fold == np.arange(count)[:, None]
-        return cls(np.where(fold < 0, UNUSED, np.where(own, VALIDATE, FIT)).astype(np.int8))
+        held_out = fold == np.arange(count)[:, None]
+        return cls(np.where(fold < 0, UNUSED, np.where(held_out, VALIDATE, FIT)).astype(np.int8))
 
 
 @dataclass(frozen=True)
@@ -135,10 +130,18 @@ def _keys(table: pd.DataFrame, by_time: bool) -> Array:
 
 
 def resampling_groups(rows: pd.DataFrame, dataset: Dataset) -> Array | None:
-    """What an interval takes as independent: machines, else blocks of time, else rows (None)."""
-    unit = rows[UNIT].cat.codes.to_numpy()
+    """What an interval takes as independent: machines, else blocks of time, else rows (None).
+
+    The rows that lead up to failures of several machines at once form one group of their own.
+    """
     if rows[UNIT].nunique() >= LEAST_MACHINES:
-        return unit
-    if not dataset.schema.series:
+        groups = rows[UNIT].cat.codes.to_numpy(np.intp)
+    elif dataset.schema.series:
+        groups = np.arange(len(rows)) * _BLOCKS // len(rows)
+    else:
         return None
-    return np.arange(len(rows)) * _BLOCKS // len(rows)
+    if not dataset.horizon:
+        return groups
+    occasion = occasions(rows, dataset)
+    shared = (occasion >= 0) & (rows[EVENT].groupby(occasion).transform("nunique").to_numpy() > 1)
+    return np.where(shared, groups.max() + 1 + occasion, groups)

@@ -1,28 +1,35 @@
 """Making the split: by machine, forward in time, or stratified by row."""
 
-from functools import cached_property
-
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import StratifiedKFold, train_test_split
 
 from forewarn.core import params
-from forewarn.core.arrays import Array, runs
+from forewarn.core.arrays import Array
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.dataset import (
     ACTIVE,
     EVENT,
     IN_TEST_FILE,
     LABEL,
+    LEFT,
     TIME,
     UNIT,
     Dataset,
     count_failures,
+    count_occasions,
     leakage_gap,
 )
-from forewarn.dataset.split import FIT, LEAST_MACHINES, VALIDATE, Folds, Kind, Sides, Split
+from forewarn.dataset.split import LEAST_MACHINES, Kind, Sides, Split
+from forewarn.dataset.splitters import (
+    LEAST_TRAINING_FAILURES,
+    ByMachine,
+    ByPeriod,
+    ByRow,
+    ByTime,
+    Splitter,
+    copies_of,
+)
 
-LEAST_TRAINING_FAILURES = 4
 LEAST_ROWS = 20
 
 
@@ -41,8 +48,39 @@ def make_split(table: pd.DataFrame, dataset: Dataset, settings: params.Split, wi
         settings,
     )
     gap = leakage_gap(dataset, window)
-    splitter = {"row": _ByRow, "machine": _ByMachine, "time": _ByTime}[kind](
-        table, dataset, settings, gap
+    is_fleet = kind == "machine" or table[UNIT][usable & ~given].nunique() >= LEAST_MACHINES
+    if is_fleet and dataset.horizon and dataset.schema.clock.kind == "dates":
+        if settings.by == "time":
+            return _split("time", ByPeriod(table, dataset, settings, gap), usable, given)
+        if settings.by == "auto" and (later := _later(table, dataset, settings, gap, usable)):
+            return later
+    splitter = {"row": ByRow, "machine": ByMachine, "time": ByTime}[kind]
+    return _split(kind, splitter(table, dataset, settings, gap), usable, given)
+
+
+def _later(
+    table: pd.DataFrame, dataset: Dataset, settings: params.Split, gap: float, usable: Array
+) -> Split | None:
+    """A dated fleet tested as it will be used, on what came later; None if it is too short.
+
+    Machines share their site's weather and trips, so a split by machine lets a model learn dates.
+    """
+    splitter = ByPeriod(table, dataset, settings, gap)
+    given = table[IN_TEST_FILE].to_numpy() & usable
+    if not given.any() and min(map(len, splitter.hold_out(np.flatnonzero(usable)))) < LEAST_ROWS:
+        return None
+    split = _split("time", splitter, usable, given)
+    fail_together = count_occasions(table, dataset) < count_failures(table, dataset) / 2
+    return split if fail_together or not split.no_risk_model else None
+
+
+def _split(kind: Kind, splitter: Splitter, usable: Array, given: Array) -> Split:
+    """`given` marks the rows of a test file."""
+    table, dataset, settings, gap = (
+        splitter.table,
+        splitter.dataset,
+        splitter.settings,
+        splitter.gap,
     )
     if given.any():
         train = np.flatnonzero(usable & ~given & ~_near_test(table, dataset, given, gap))
@@ -74,17 +112,10 @@ def make_split(table: pd.DataFrame, dataset: Dataset, settings: params.Split, wi
     )
 
 
-def _copies(table: pd.DataFrame, dataset: Dataset) -> Array:
-    """Copies of a row share a number, unless so few inputs vary that equal rows are natural."""
-    inputs = table[[*dataset.schema.sensors, *dataset.schema.categories]]
-    copies, distinct = pd.factorize(pd.util.hash_pandas_object(inputs, index=False))
-    return copies if len(distinct) > len(inputs) / 4 else np.arange(len(inputs))
-
-
 def _near_test(table: pd.DataFrame, dataset: Dataset, test: Array, reach: float) -> Array:
     """Rows that would give a test file away: its copies, or its machines' readings beside it."""
     if not dataset.schema.series:
-        copies = _copies(table, dataset)
+        copies = copies_of(table, dataset)
         return np.isin(copies, copies[test])
     tested = table[TIME].where(test).groupby(table[UNIT], observed=True)
     first, last = tested.transform("min"), tested.transform("max")
@@ -110,125 +141,17 @@ def _why_no_risk_model(
 ) -> str | None:
     if not dataset.labelled:
         return "the data has no failure labels."
-    outcomes = table[[LABEL, EVENT]]
+    outcomes = table[[LABEL, EVENT, TIME, LEFT] if dataset.horizon else [LABEL]]
     trained, tested = (count_failures(outcomes.iloc[rows], dataset) for rows in (train, test))
     if trained < LEAST_TRAINING_FAILURES or not tested:
         return (
             f"there are {trained} failures to train on and {tested} to test on; a risk model needs "
             f"at least {LEAST_TRAINING_FAILURES} and 1."
         )
+    if count_occasions(outcomes.iloc[train], dataset) < LEAST_TRAINING_FAILURES:
+        return (
+            f"the machines failed together, so the {count_failures(outcomes, dataset)} failures "
+            f"are only {count_occasions(outcomes, dataset)} separate events. That is too few to "
+            "learn from, or to show any skill."
+        )
     return None if (outcomes[LABEL].iloc[test] == 0).any() else "the test rows hold no healthy one."
-
-
-class _Splitter:
-    def __init__(
-        self, table: pd.DataFrame, dataset: Dataset, settings: params.Split, gap: float
-    ) -> None:
-        self.table, self.dataset, self.settings, self.gap = table, dataset, settings, gap
-        self.failed = table[LABEL].to_numpy() == 1
-        self.time = table[TIME].to_numpy()
-
-    def hold_out(self, rows: Array) -> tuple[Array, Array]:
-        raise NotImplementedError
-
-    def folds(self, rows: Array, count: int) -> Folds:
-        raise NotImplementedError
-
-
-class _ByGroup(_Splitter):
-    """Stratified over groups of rows that must stay together, by whether a group ever fails."""
-
-    @cached_property
-    def group(self) -> Array:
-        raise NotImplementedError
-
-    def _groups(self, rows: Array) -> tuple[Array, Array]:
-        groups = pd.unique(self.group[rows])
-        failing = (np.bincount(self.group, self.failed) > 0)[groups]
-        return groups, failing
-
-    def hold_out(self, rows: Array) -> tuple[Array, Array]:
-        groups, failing = self._groups(rows)
-        size = min(max(int(np.ceil(self.settings.test_size * len(groups))), 1), len(groups) - 2)
-        if min(failing.sum(), (~failing).sum(), size) >= 2 or failing.all() or not failing.any():
-            train, test = train_test_split(
-                groups, test_size=size, stratify=failing, random_state=self.settings.seed
-            )
-        else:  # too few to stratify: one failing group is tested on, if another is left to train on
-            shuffled = np.random.default_rng(self.settings.seed).permutation(len(groups))
-            first = shuffled[failing[shuffled]][: int(failing.sum() > 1)]
-            ordered = pd.unique(np.concatenate([first, shuffled[::-1]]))
-            test, train = np.split(groups[ordered], [size])
-        return self._rows_of(train, rows), self._rows_of(test, rows)
-
-    def _rows_of(self, groups: Array, rows: Array) -> Array:
-        """In the order of the groups, on which the folds depend."""
-        rank = pd.Index(groups).get_indexer(self.group[rows])
-        return rows[rank >= 0][np.argsort(rank[rank >= 0], kind="stable")]
-
-    def folds(self, rows: Array, count: int) -> Folds:
-        groups, failing = self._groups(rows)
-        count = min(count, len(groups))
-        fold = np.full(self.group.max() + 1, -1)
-        if min(failing.sum(), (~failing).sum()) >= count:
-            dealer = StratifiedKFold(count, shuffle=True, random_state=self.settings.seed)
-            for number, (_, own) in enumerate(dealer.split(groups, failing)):
-                fold[groups[own]] = number
-        else:
-            shuffled = np.random.default_rng(self.settings.seed).permutation(len(groups))
-            fold[groups[shuffled[np.argsort(~failing[shuffled], kind="stable")]]] = (
-                np.arange(len(groups)) % count
-            )
-        by_row = np.full(len(self.table), -1)
-        by_row[rows] = fold[self.group[rows]]
-        return Folds.partition(by_row, count)
-
-
-class _ByMachine(_ByGroup):
-    @cached_property
-    def group(self) -> Array:
-        return self.table[UNIT].cat.codes.to_numpy(np.intp)
-
-
-class _ByRow(_ByGroup):
-    @cached_property
-    def group(self) -> Array:
-        return _copies(self.table, self.dataset)
-
-
-class _ByTime(_Splitter):
-    def hold_out(self, rows: Array) -> tuple[Array, Array]:
-        cut = np.quantile(self.time[rows], 1 - self.settings.test_size, method="higher")
-        onsets = self._onsets(rows)
-        if len(onsets) > LEAST_TRAINING_FAILURES and onsets[-1] > np.median(self.time[rows]):
-            cut = min(cut, onsets[-1])  # the test rows need a failure, but not at any price
-        return rows[self.time[rows] < cut - self.gap], rows[self.time[rows] >= cut]
-
-    def folds(self, rows: Array, count: int) -> Folds:
-        """Each fold fits on all that came before it. Where failures are few, they set the edges."""
-        time, onsets = self.time[rows], self._onsets(rows)
-        edges = np.quantile(time, np.arange(1, count + 1) / (count + 1))
-        if (
-            count < len(onsets)
-            and not np.bincount(np.searchsorted(edges, onsets), minlength=count + 1).all()
-        ):
-            first = (
-                np.ceil(np.arange(1, count + 1) / (count + 1) * len(onsets))
-                .astype(int)
-                .clip(max=len(onsets) - 1)
-            )
-            edges = np.minimum(
-                onsets[first], (onsets[first - 1] + self.gap + onsets[first]) / 2 + self.gap / 2
-            )
-        roles = np.zeros((count, len(self.table)), np.int8)
-        for fold, (start, end) in enumerate(zip(edges, [*edges[1:], np.inf], strict=True)):
-            roles[fold, rows[time < start - self.gap]] = FIT
-            roles[fold, rows[(time >= start) & (time < end)]] = VALIDATE
-        return Folds(roles)
-
-    def _onsets(self, rows: Array) -> Array:
-        """When each failure's first due row comes."""
-        due = rows[self.failed[rows]]
-        if self.dataset.horizon:
-            due = due[[run.start for run in runs(self.table[EVENT].to_numpy()[due])]]
-        return np.sort(self.time[due])
