@@ -184,6 +184,31 @@ stages:
     metrics:
       - metrics/health.json: {cache: false}
 
+  remaining:
+    desc: Estimate remaining life and plan the services
+    cmd: python -m stages.remaining
+    params:
+      - remaining
+      - plan
+      - label
+      - threshold.cost_missed
+      - threshold.cost_false_alarm
+      - threshold.cost_repair
+      - forecast.signal
+      - forecast.limit
+    deps:
+      - data/readings
+      - data/dataset.zip
+      - data/split.zip
+      - data/transforms.zip
+      - stages/remaining.py
+      - forewarn
+    outs:
+      - data/frozen/remaining.zip
+      - data/studies/remaining.zip
+    metrics:
+      - metrics/remaining.json: {cache: false}
+
   forecast:
     desc: Fit and measure the early warning
     cmd: python -m stages.forecast

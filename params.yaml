@@ -216,6 +216,19 @@ forecast:
   depths: [3, 6, 9]           # tree depths to try
   max_windows: 4000           # windows sampled for fitting
 
+# How long each machine has left.
+remaining:
+  cap: null                   # a longer life is reported as this, such as 125 or 90d
+  max_rows: 12000             # readings sampled for fitting
+  seed: 42                    # seed of the sample, the folds and the networks
+
+# When to service each machine. Repairs and breakdowns cost what `threshold` says.
+plan:
+  cost_wasted_life: null      # cost of each hour (or cycle) thrown away; null: what running one costs
+  jobs_per_week: null         # most services in a week; null: no limit
+  week: null                  # its length; null: 7d, or a tenth of a life without dates
+  revised_every: null         # how often the backtest plans anew; null: a seventh of a week
+
 # Operating modes and sensor groups.
 cluster:
   metric: euclidean           # between rows

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from forewarn.alarms.replacement import Costs
-from forewarn.analyses.remaining.age import age_curves, age_score
+from forewarn.analyses.remaining.age import age_curves
 from forewarn.analyses.remaining.backtest import backtest, service_ages
 from forewarn.analyses.remaining.calibration import calibrate
 from forewarn.analyses.remaining.distribution import (
@@ -15,7 +15,9 @@ from forewarn.analyses.remaining.distribution import (
     after_surviving,
     chance_within,
     expected_life,
+    summary,
 )
+from forewarn.analyses.remaining.inputs import age_score
 from forewarn.analyses.remaining.metrics import Outcomes, coverage
 from forewarn.analyses.remaining.network import Network, loss_gradients
 from forewarn.analyses.remaining.policy import ServiceCosts, cost_of_running
@@ -63,16 +65,16 @@ def test_lives_of_unknown_start_give_the_distribution_of_whole_lives():
     lives = Lifetimes(0 * left, np.minimum(left, 90), left < 90, left < 0)
     fit = fit_weibull(lives)
     assert (fit.shape, fit.scale) == pytest.approx((2.5, 100), rel=0.15)
-    just_seen = age_curves(lives).summary(age_score(np.array([np.nan]), np.zeros(1)))[0]
+    just_seen = summary(age_curves(lives).quantiles(age_score(np.array([np.nan]), np.zeros(1))))[0]
     assert just_seen == pytest.approx(left.mean(), rel=0.05)
 
 
 def test_age_alone_gives_the_true_life_left_and_widens_with_few_failures():
-    expected, low, high = age_curves(lifetimes(3_000)).summary(np.array([60.0]))
+    expected, low, high = summary(age_curves(lifetimes(3_000)).quantiles(np.array([60.0])))
     assert expected == pytest.approx(TRUTH.expect(lb=60, conditional=True) - 60, rel=0.04)
     ends = TRUTH.isf(TRUTH.sf(60) * np.array([0.95, 0.05])) - 60
     assert np.append(low, high) == pytest.approx(ends, rel=0.06)
-    _, low, high = age_curves(complete([95, 105])).summary(np.zeros(1))
+    _, low, high = summary(age_curves(complete([95, 105])).quantiles(np.zeros(1)))
     assert low < 50 and high > 170
 
 
@@ -92,7 +94,7 @@ def test_calibration_recovers_the_truth_from_censored_lives():
     seen = Outcomes(np.minimum(left, cut), left < cut)
     table = calibrate(score, seen.left, seen.failed, np.arange(20_000))
     assert (np.diff(table.curves, axis=0) >= 0).all() and (np.diff(table.curves) >= 0).all()
-    expected, low, high = table.summary(score)
+    expected, low, high = summary(table.quantiles(score))
     assert expected == pytest.approx(score * TRUTH.mean(), rel=0.08)
     truly_covered = ((low <= left) & (left <= high)).mean()
     assert truly_covered == pytest.approx(0.9, abs=0.01)

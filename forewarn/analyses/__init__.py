@@ -8,6 +8,7 @@ from forewarn.analyses.base import Analysis
 MODULES = [
     "forewarn.analyses.risk.analysis",
     "forewarn.analyses.health.analysis",
+    "forewarn.analyses.remaining.analysis",
     "forewarn.analyses.forecast.analysis",
     "forewarn.analyses.structure.analysis",
 ]

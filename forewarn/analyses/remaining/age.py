@@ -5,20 +5,14 @@ from scipy.special import logsumexp
 
 from forewarn.analyses.remaining.distribution import LifeCurves, quantiles_from_survival
 from forewarn.analyses.remaining.survival import Lifetimes, plausible_weibulls
-from forewarn.core.arrays import Array
 
 _AGES = 48
 _OLDEST = 1.5  # times the longest life seen; an older machine is judged as if that old
 _LONGEST_LEFT = 100  # likewise
 
 
-def age_score(age: Array, observed: Array) -> Array:
-    """What `age_curves` looks up: the age or, where that is NaN, -1 less the time observed."""
-    return np.where(np.isnan(age), -1 - observed, age)
-
-
 def age_curves(lives: Lifetimes) -> LifeCurves:
-    """The life left at each age, by a Weibull model averaged over its plausible parameters."""
+    """The life left by `age_score`: a Weibull model averaged over its plausible parameters."""
     posterior, longest = plausible_weibulls(lives), lives.exit.max()
     ages = np.linspace(0, 1, _AGES) ** 1.5 * _OLDEST * longest
     ahead = np.append(0, np.geomspace(1e-4, _LONGEST_LEFT, 240)) * longest

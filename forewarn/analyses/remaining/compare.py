@@ -8,11 +8,13 @@ from scipy.stats import t as student
 
 from forewarn.analyses.remaining.age import age_curves
 from forewarn.analyses.remaining.calibration import calibrate
-from forewarn.analyses.remaining.distribution import LEVELS, LifeCurves
-from forewarn.analyses.remaining.indices import index_mixing
-from forewarn.analyses.remaining.metrics import Outcomes, log_loss
+from forewarn.analyses.remaining.distribution import LEVELS
+from forewarn.analyses.remaining.examples import Examples
+from forewarn.analyses.remaining.indices import LEVEL_ALONE, WITH_HISTORY, index_mixing
+from forewarn.analyses.remaining.inputs import AGE_INPUTS
+from forewarn.analyses.remaining.metrics import log_loss
+from forewarn.analyses.remaining.model import Ensemble
 from forewarn.analyses.remaining.network import Network, fit_network
-from forewarn.analyses.remaining.survival import Lifetimes
 from forewarn.core.arrays import Array
 
 AGE_ALONE = "age alone"
@@ -29,6 +31,7 @@ class Candidate:
     name: str
     slow_features: int
     decay: float
+    uses_history: bool = True
 
 
 CANDIDATES = (
@@ -36,32 +39,7 @@ CANDIDATES = (
     Candidate("sensors, up to 4 indices", 2, 0.02),
     Candidate("sensors, up to 6 indices", 4, 0.02),
 )
-
-
-@dataclass(frozen=True)
-class Examples:
-    """A sample of the training readings, and the lives that they come from."""
-
-    levels: Array  # (rows, scales + baseline, sensors)
-    context: Array  # (rows, features)
-    age_score: Array
-    left: Array  # until its life failed or was last seen
-    life: Array  # a position in `lives`
-    lives: Lifetimes
-    machine: Array  # of each life
-    typical_life: float
-
-    @property
-    def outcomes(self) -> Outcomes:
-        """What became of each reading."""
-        return Outcomes(self.left, self.lives.failed[self.life])
-
-    @property
-    def groups(self) -> Array:
-        """Each life's machine, from 0, or the life itself where few machines ever failed."""
-        if len(np.unique(self.machine[self.lives.failed])) < _FOLDS:
-            return np.arange(len(self.machine))
-        return np.unique(self.machine, return_inverse=True)[1]
+_WITHOUT_HISTORY = Candidate("present level alone", 4, 0.03, uses_history=False)
 
 
 @dataclass(frozen=True)
@@ -70,8 +48,7 @@ class Comparison:
 
     curves: dict[str, Array]
     best: str
-    networks: list[Network]
-    calibrated: LifeCurves
+    ensemble: Ensemble
     beats_age: bool
 
 
@@ -96,15 +73,25 @@ def compare(examples: Examples, seed: int) -> Comparison:
     return Comparison(
         curves,
         best.name,
-        [network for _, networks in repeats for network in networks],
-        calibrate(scores, outcomes.left, outcomes.failed, examples.life),
-        _surely_positive(by_age - by_sensors, examples.groups[examples.life]),
+        Ensemble(
+            [network for _, networks in repeats for network in networks],
+            calibrate(scores, outcomes.left, outcomes.failed, examples.life),
+        ),
+        _surely_positive(by_age - by_sensors, examples.groups(_FOLDS)[examples.life]),
     )
+
+
+def fit_without_history(examples: Examples, seed: int) -> Ensemble:
+    """For a machine that is first seen in mid-life, where training had few such lives."""
+    rng = np.random.default_rng(seed)
+    scores, networks = _cross_fit(examples, _WITHOUT_HISTORY, _assign_folds(examples, rng), rng)
+    curves = calibrate(scores, examples.left, examples.outcomes.failed, examples.life)
+    return Ensemble(networks, curves)
 
 
 def _assign_folds(examples: Examples, rng: np.random.Generator) -> Array:
     """Each life's fold. The groups that failed are dealt out first, so every fold gets some."""
-    groups = examples.groups
+    groups = examples.groups(_FOLDS)
     sampled_failures = np.bincount(
         groups[examples.life], examples.outcomes.failed, groups.max() + 1
     )
@@ -128,7 +115,10 @@ def _cross_fit(
             left[rows],
             failed[rows],
             candidate.slow_features,
+            WITH_HISTORY if candidate.uses_history else LEVEL_ALONE,
         )
+        if not candidate.uses_history:
+            mixing[-AGE_INPUTS:] = 0
         network = fit_network(inputs[rows], mixing, left[rows], failed[rows], candidate.decay, rng)
         scores[held_out] = network.predict(inputs[held_out])
         networks.append(network)

@@ -48,6 +48,20 @@ def after_surviving(quantiles: Array, elapsed: Array) -> Array:
     return np.maximum(np.reshape(later, quantiles.shape) - elapsed[:, None], 0)
 
 
+def summary(quantiles: Array, cap: float = np.inf) -> tuple[Array, Array, Array]:
+    """The expected life left and the ends of its 90% interval, none beyond `cap`."""
+    low, high = np.minimum(quantiles[:, np.searchsorted(LEVELS, [LOW, HIGH])], cap).T
+    # A long tail, or the cap, can put the mean outside the interval.
+    return np.clip(expected_life(quantiles, cap), low, high), low, high
+
+
+def curves_at(curves: Array, position: Array) -> Array:
+    """The curve at each fractional row of a table of curves. NaN gives a curve of NaN."""
+    below = np.nan_to_num(position).astype(int).clip(0, len(curves) - 1)
+    above, share = np.minimum(below + 1, len(curves) - 1), (position - below)[:, None]
+    return np.asarray(curves[below] * (1 - share) + curves[above] * share)
+
+
 @dataclass(frozen=True)
 class LifeCurves:
     """One curve of the life left for each of some scores; scores between them are interpolated."""
@@ -55,16 +69,10 @@ class LifeCurves:
     scores: Array  # (knots,), rising
     curves: Array  # (knots, levels): the life left at each of LEVELS, in clock units
 
+    def position(self, scores: Array) -> Array:
+        """Each score's fractional row in `curves`."""
+        return np.interp(scores, self.scores, np.arange(len(self.scores)))
+
     def quantiles(self, scores: Array) -> Array:
         """The curve of each score, (rows, levels)."""
-        return np.column_stack([np.interp(scores, self.scores, level) for level in self.curves.T])
-
-    def summary(self, scores: Array, cap: float = np.inf) -> tuple[Array, Array, Array]:
-        """The expected life left and the ends of its 90% interval, none beyond `cap`."""
-        expected = np.interp(scores, self.scores, expected_life(self.curves, cap))
-        low, high = (
-            np.minimum(np.interp(scores, self.scores, self.curves[:, column]), cap)
-            for column in np.searchsorted(LEVELS, [LOW, HIGH])
-        )
-        # A long tail, or the cap, can put the mean outside the interval.
-        return np.clip(expected, low, high), low, high
+        return curves_at(self.curves, self.position(scores))

@@ -7,25 +7,27 @@ away, which a model left to itself learns poorly from a few dozen failures.
 import numpy as np
 from scipy.linalg import block_diag, eigh
 
+from forewarn.analyses.remaining.inputs import SCALES
 from forewarn.core.arrays import Array
 
-# Time constants of the exponential means, as shares of a typical life. The first shows the noise.
-SCALES = (0.005, 0.02, 0.06, 0.18, 0.54)
 _NOISY, _FAST, _MEDIUM, _SLOW, _SLOWEST, _BASELINE = np.eye(len(SCALES) + 1)
 # What the network sees of each index: its level, its change since new, and its trends.
-_VIEWS = np.column_stack(
+WITH_HISTORY = np.column_stack(
     [
         *(_FAST, _BASELINE),
         *(_FAST - _BASELINE, _MEDIUM - _BASELINE, _SLOW - _BASELINE),
         *(_FAST - _MEDIUM, _MEDIUM - _SLOW, _SLOW - _SLOWEST, _FAST - _SLOW),
     ]
 )
+LEVEL_ALONE = _FAST[:, None]
 _NEAR = 0.25  # of a typical life: how long before a failure wear is looked for
 _RIDGE = 0.5
 _LEAST_SIGNAL_TO_NOISE = 3.0
 
 
-def index_mixing(levels: Array, context: int, left: Array, failed: Array, most_slow: int) -> Array:
+def index_mixing(
+    levels: Array, context: int, left: Array, failed: Array, most_slow: int, views: Array
+) -> Array:
     """The matrix from the model's inputs to the views of the indices, and the context as it is.
 
     `levels` is (rows, scales + baseline, sensors), and `left` is in typical lives.
@@ -42,7 +44,7 @@ def index_mixing(levels: Array, context: int, left: Array, failed: Array, most_s
     # The rest are slow features, which drift most for their noise. They tell faults apart.
     ratios, directions = eigh(_covariance(change), noise)
     slow = directions[:, ratios > _LEAST_SIGNAL_TO_NOISE][:, ::-1][:, :most_slow]
-    return block_diag(np.kron(_VIEWS, np.column_stack([*indices, slow])), np.eye(context))
+    return block_diag(np.kron(views, np.column_stack([*indices, slow])), np.eye(context))
 
 
 def _covariance(values: Array) -> Array:

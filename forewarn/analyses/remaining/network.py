@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.special import expit
 
 from forewarn.core.arrays import Array
 
@@ -74,7 +73,7 @@ def loss_gradients(network: Network, inputs: Array, target: Array, failed: Array
     learned_spread = np.exp(np.minimum(output[:, 1], 5) - 1)
     spread = learned_spread + _LEAST_SPREAD
     residual = (target - output[:, 0]) / spread
-    slope = (1 + failed) * expit(residual) - failed
+    slope = (1 + failed) * (1 + np.tanh(residual / 2)) / 2 - failed
     error = np.column_stack([-slope, (failed - slope * residual) * learned_spread])
     error /= spread[:, None] * len(inputs)
     for_weights, for_biases = [], []

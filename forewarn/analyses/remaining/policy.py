@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.integrate import cumulative_trapezoid
 
 from forewarn.analyses.remaining.distribution import LEVELS, chance_within, expected_life
 from forewarn.core.arrays import Array
@@ -57,4 +56,5 @@ def cost_of_running(new_machine: Array, repair: float, breakdown: float) -> floa
 
 def _running_times(quantiles: Array) -> Array:
     """How long each machine is expected to have run by the time of each of its quantiles."""
-    return cumulative_trapezoid(quantiles, LEVELS, axis=1, initial=0) + (1 - LEVELS) * quantiles
+    still_running = 1 - (LEVELS[1:] + LEVELS[:-1]) / 2
+    return (np.diff(quantiles, prepend=0) * np.append(1, still_running)).cumsum(axis=1)

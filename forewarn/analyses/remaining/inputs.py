@@ -1,0 +1,90 @@
+"""What the networks see of a machine: each sensor's level over several spans, and its age."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from forewarn.core.arrays import Array
+from forewarn.features.batch import Batch
+from forewarn.features.memory import Scope
+
+# Time constants of the exponential means, as shares of a typical life. The first shows the noise.
+SCALES = (0.005, 0.02, 0.06, 0.18, 0.54)
+AGE_INPUTS = 2  # the last of the context
+_LINEAR_RANGE = 3.0  # in standard deviations; further out, a reading counts by its logarithm
+_QUARTILES_PER_DEVIATION = 1.349
+_MOST_LEVELS = 12  # a category with more is a name, and would only tell machines apart
+
+
+def age_score(age: Array, observed: Array) -> Array:
+    """One number for both: the age or, where that is NaN, -1 less the time observed."""
+    return np.where(np.isnan(age), -1 - observed, age)
+
+
+def lacks_history(batch: Batch) -> Array:
+    """Whether each row's life was first seen in its middle."""
+    return np.asarray(np.isnan(batch.age) | ~batch.has_baseline)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Turns a batch into a row for each reading. Whatever is missing counts as typical."""
+
+    columns: Array  # of `batch.corrected`: those that vary
+    centre: Array
+    spread: Array
+    conditions: Array  # the positions among `columns` that say how it is run
+    typical_life: float
+
+    @classmethod
+    def from_readings(cls, corrected: Array, conditions: list[int], typical_life: float) -> Self:
+        """From a sample, (rows, columns), in which the `conditions` are as they were read."""
+        present = np.flatnonzero(np.isfinite(corrected).any(axis=0))
+        low, centre, high = np.nanpercentile(corrected[:, present], [25, 50, 75], axis=0)
+        deviation = np.nanstd(corrected[:, present], axis=0)
+        spread = np.where(high > low, (high - low) / _QUARTILES_PER_DEVIATION, deviation)
+        # A sensor that hardly ever moves would otherwise leap by thousands when it does.
+        spread = np.maximum(spread, deviation / 100)
+        varies = deviation > 1e-9 * (1 + np.abs(centre))
+        columns = present[varies]
+        used = np.flatnonzero(np.isin(columns, conditions))
+        return cls(columns, centre[varies], spread[varies], used, typical_life)
+
+    def transform(self, batch: Batch) -> tuple[Array, Array]:
+        """The levels, (rows, scales + baseline, columns), and the context, (rows, features)."""
+        readings = batch.corrected[:, self.columns]
+        readings[:, self.conditions] = batch.values[:, self.columns[self.conditions]]
+        readings = self._scaled(readings)
+        levels = np.empty((len(batch), len(SCALES) + 1, len(self.columns)))
+        for number, scale in enumerate(SCALES):
+            time_constant = max(scale * self.typical_life, self._least_time(batch, number))
+            levels[:, number] = batch.exponential_mean(
+                f"remaining {number}", readings, time_constant, in_time=True, scope=Scope.LIFE
+            )
+        baseline = self._scaled(batch.baseline[:, self.columns])
+        baseline[:, self.conditions] = 0
+        # A sensor without a baseline is compared with the fleet, unless it is missing now too.
+        levels[:, -1] = np.where(np.isnan(levels[:, 0]), 0, baseline)
+        levels[np.isnan(levels)] = 0
+        return levels, self._context(batch)
+
+    def _scaled(self, readings: Array) -> Array:
+        standard = (readings - self.centre) / self.spread
+        return np.asarray(_LINEAR_RANGE * np.arcsinh(standard / _LINEAR_RANGE))
+
+    @staticmethod
+    def _least_time(batch: Batch, scale: int) -> float:
+        """Where a life is only a few readings long, the means must still differ."""
+        return float(batch.transforms.schema.clock.step * 2.0 ** (scale - 1))
+
+    def _context(self, batch: Batch) -> Array:
+        categories = [
+            codes[:, None] == np.arange(len(words))
+            for codes, words in zip(
+                batch.categories.T, batch.transforms.levels.values(), strict=True
+            )
+            if len(words) <= _MOST_LEVELS
+        ]
+        at_least = np.where(np.isnan(batch.age), batch.observed, batch.age)
+        return np.column_stack([*categories, at_least / self.typical_life, np.isnan(batch.age)])
