@@ -20,9 +20,9 @@ class Watching:
 
 
 @contextmanager
-def watching(project, path, *options):
+def watching(project, path, *options, model=None):
     """Ends with a kill, which leaves the monitor no time to save."""
-    model, pipe = project / "models/model.forewarn", subprocess.PIPE
+    model, pipe = model or project / "models/model.forewarn", subprocess.PIPE
     command = ["forewarn", "watch", path, "--json", "--model", model, *options]
     with subprocess.Popen(
         command, cwd=path.parent, env=environment(), stdout=pipe, stderr=pipe, encoding="utf-8"

@@ -26,6 +26,7 @@ from forewarn.sources.times import as_dates, seconds, with_time_of_day
 VERDICT_KIND = "forewarn verdict"  # on an alarm, in exported feedback; it renews nothing
 WITHOUT_KIND = "entries without a kind"
 LOOSE_MATCH = "the log's "  # starts the counts' keys that report one
+_LIST_THE_KIND = "Add it to log.failures, log.repairs or log.ignored."
 _STEPS_IN_A_STOP = 1.5
 _HAS_TIME_OF_DAY = r"\d[:h時]\d\d|[T_ ]\d{6}|T\d{4}|^\d{9}|^\d{5}[.,]\d|^(\d+\D+){3}\d"
 _LONG_LOG = 200  # rows
@@ -179,7 +180,7 @@ def _entries(
     return entries
 
 
-def failed_in(cells: Cells, log: Log) -> Array:
+def failed_in(cells: Cells, log: Log, remedy: str = _LIST_THE_KIND) -> Array:
     """1 for a failure, 0 for planned work, NaN for an entry that changes nothing."""
     if not log.kind:
         return np.ones(len(cells))
@@ -189,11 +190,7 @@ def failed_in(cells: Cells, log: Log) -> Array:
     for code, kind in enumerate(kinds.names):
         if fold(kind) not in meaning:
             row = int(np.argmax(kinds.codes == code))
-            raise cells.error(
-                log.kind,
-                row,
-                "is a new kind of entry. Add it to log.failures, log.repairs or log.ignored.",
-            )
+            raise cells.error(log.kind, row, f"is a new kind of entry. {remedy}")
     # An entry of no kind changes nothing, unless one of the lists has the empty word.
     return np.array([meaning.get(fold(kind), np.nan) for kind in [*kinds.names, ""]])[kinds.codes]
 
