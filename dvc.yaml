@@ -2,7 +2,7 @@ stages:
   ingest:
     desc: Read the files into one typed table
     cmd: python -m stages.ingest
-    params: [data, label, read, log]
+    params: [data, label, read, log, tables]
     deps:
       - data/raw
       - ${data.path}

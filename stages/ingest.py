@@ -11,18 +11,19 @@ from forewarn.project import stage
 
 def main(params: Params) -> None:
     data, label = params.data, params.label
-    stage.require_in_raw(
-        {
-            "data.test": data.test,
-            "label.log": label.log,
-            "label.test_remaining": label.test_remaining,
-        }
-    )
-    named = [Path(own) for own in (data.path, data.test, label.log, label.test_remaining) if own]
+    others = [
+        ("data.test", data.test),
+        ("label.test_remaining", label.test_remaining),
+        *(("label.log", path) for path in label.logs),
+        *(("tables", path) for path in params.tables.paths),
+    ]
+    for key, path in others:
+        stage.require_in_raw({key: path})
+    named = [Path(data.path), *(Path(path) for _, path in others if path)]
     for file in sorted(outputs.RAW.glob("[!.]*")):
-        if not any(own.is_relative_to(file) or file.is_relative_to(own) for own in named):
+        if not any(path.is_relative_to(file) or file.is_relative_to(path) for path in named):
             print(f"warning: {file} is not read. To read several files, set data.path to a folder.")
-    table, dataset, intake = ingest(data, label, params.read, params.log)
+    table, dataset, intake = ingest(data, label, params.read, params.log, tables=params.tables)
     write_partitions(outputs.READINGS, table, dataset.schema.series)
     archive.save(outputs.DATASET, dataset)
     archive.save(outputs.INTAKE, intake)

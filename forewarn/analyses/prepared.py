@@ -69,7 +69,7 @@ class PreparedData:
         """
         needed = self._with_their_past(table, wanted)
         readings = self.dataset.readings(table).take(needed)
-        tracker = Tracker(self.transforms)
+        tracker = Tracker(self.transforms, records=self.dataset.records)
         for batch in tracker.batches(readings, np.zeros(len(readings), np.int32)):
             batch.rows = needed[batch.rows]
             yield batch
@@ -80,7 +80,8 @@ class PreparedData:
         """The production scorer's columns for the `wanted` rows, with the table's index."""
         needed = self._with_their_past(table, wanted)
         readings = self.dataset.readings(table).take(needed)
-        scores = Scorer(self.transforms, models).score(readings, reasons=reasons)
+        scorer = Scorer(self.transforms, models, records=self.dataset.records)
+        scores = scorer.score(readings, reasons=reasons)
         return pd.DataFrame(scores, table.index[needed])[wanted[needed]]
 
     def score(

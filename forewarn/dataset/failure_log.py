@@ -16,6 +16,7 @@ from forewarn.core.clock import DAY
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Log, Read
 from forewarn.dataset.dataset import RUNNING, TIME, Dataset
+from forewarn.dataset.log_period import logged_period
 from forewarn.sources.cells import Cells, Words, joined
 from forewarn.sources.files import read_whole
 from forewarn.sources.names import fold, listed, loosely, vocabulary
@@ -108,16 +109,24 @@ def usual_downtime(log: Log, schema: Schema, horizon: float | None) -> float | N
 
 
 def logged_work(
-    path: Path,
+    paths: Sequence[Path],
     log: Log,
     dataset: Dataset,
     table: pd.DataFrame,
     machines: dict[str, slice],
     counts: Counter[str],
     unmatched: list[str],
-) -> dict[str, list[Work]]:
-    """Each machine's work in order. `counts` and `unmatched` learn what became of the entries."""
-    entries = _entries(path, log, dataset.schema, list(machines), counts, unmatched)
+) -> tuple[dict[str, list[Work]], tuple[float, float]]:
+    """Each machine's work in order, and from when to when the log was kept.
+
+    `counts` and `unmatched` learn what became of the entries.
+    """
+    entries = _entries(paths, log, dataset.schema, list(machines), counts, unmatched)
+    period = -np.inf, np.inf
+    if dataset.schema.clock.kind == "dates" and not log.complete:
+        period = logged_period(entries["machine"], entries["start"], table[TIME].to_numpy())
+    # Planned work on one component is an input of the models, and the machine's life goes on.
+    entries = entries[(entries["failed"] == 1) | (entries["component"] == "")]
     clock = dataset.schema.clock
     downtime = usual_downtime(log, dataset.schema, dataset.horizon)
     work = {}
@@ -125,12 +134,12 @@ def logged_work(
         time, running = (table[column].to_numpy()[machines[name]] for column in (TIME, RUNNING))
         stops = _Stops.between(time[running != 0], clock.step)
         placed = [_placed(entry, stops, downtime) for entry in logged.itertuples()]
-        work[name] = _merged(sorted(placed), counts)
-    return work
+        work[name] = merged_work(sorted(placed), counts)
+    return work, period
 
 
 def _entries(
-    path: Path,
+    paths: Sequence[Path],
     log: Log,
     schema: Schema,
     machines: list[str],
@@ -142,7 +151,7 @@ def _entries(
             "A failure log needs data.time, log.time and, with several machines, log.unit. "
             "Name those columns."
         )
-    cells = with_hours(read_log(path, schema), log)
+    cells = with_hours(read_logs(paths, schema), log)
     names = Words.of(cells[log.unit]) if log.unit else Words.repeated(machines[0], len(cells))
     matches = match_machines(names.names, machines)
     unmatched += [name for name in names.names if name not in matches]
@@ -155,6 +164,7 @@ def _entries(
             "start": times_in(cells, log.time, schema),
             "end": times_in(cells, log.end, schema) if log.end else np.nan,
             "failed": failed_in(cells, log),
+            "component": components_in(cells, log.component),
             "date_only": date_only(cells, log.time, schema),
             "end_date_only": date_only(cells, log.end, schema) if log.end else False,
         }
@@ -172,7 +182,7 @@ def _entries(
         entries = entries.dropna(subset=column)
     if entries.empty and len(cells) > counts["ignored kinds"] + counts[WITHOUT_KIND]:
         raise ForewarnError(
-            f"{path}: no entry has both a time and a known machine. "
+            f"{cells.source}: no entry has both a time and a known machine. "
             f"It names {listed(names.names)}; "
             f"the data has {listed(machines)}. Check log.unit and log.time."
         )
@@ -252,7 +262,7 @@ def _placed(entry: Any, stops: _Stops, downtime: float | None) -> Work:
     return Work(float(start), float(back), bool(entry.failed))
 
 
-def _merged(entries: list[Work], counts: Counter[str]) -> list[Work]:
+def merged_work(entries: list[Work], counts: Counter[str]) -> list[Work]:
     """Entries during another's downtime, such as a second report or the repair, belong to it."""
     merged: list[Work] = []
     for entry in entries:

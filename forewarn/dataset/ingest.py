@@ -14,7 +14,7 @@ from forewarn.core import limits
 from forewarn.core.arrays import runs
 from forewarn.core.clock import Clock, parse_duration
 from forewarn.core.errors import ForewarnError
-from forewarn.core.params import Data, Label, Log, Read
+from forewarn.core.params import Data, Label, Log, Read, Tables
 from forewarn.dataset.dataset import (
     ACTIVE,
     IN_TEST_FILE,
@@ -30,6 +30,7 @@ from forewarn.dataset.lives import TEST_SUFFIX
 from forewarn.dataset.order import ORDER, in_order, stacked, usual_step
 from forewarn.dataset.readable import Unreadable
 from forewarn.dataset.running import settled
+from forewarn.dataset.tables import read_records
 from forewarn.sources.cells import Cells, Words
 from forewarn.sources.files import EXCEL, read_cells, suffix_of, tables_in
 from forewarn.sources.flags import BLANK, flags
@@ -52,7 +53,12 @@ class Intake:
 
 
 def ingest(
-    data: Data, label: Label, read: Read, log: Log, root: Path = Path()
+    data: Data,
+    label: Label,
+    read: Read,
+    log: Log,
+    root: Path = Path(),
+    tables: Tables | None = None,
 ) -> tuple[pd.DataFrame, Dataset, Intake]:
     _require_one_role_each(data, label)
     intake = Intake()
@@ -93,6 +99,9 @@ def ingest(
         bool(label.column or horizon),
         schema.series or bool(data.order),
         horizon,
+        records=read_records(
+            tables or Tables(), label, log, schema, list(table[UNIT].cat.categories), root
+        ),
     )
     lives = add_outcomes(table, dataset, label, log, root, intake.log, intake.unmatched)
     return table, replace(dataset, lives=lives), intake

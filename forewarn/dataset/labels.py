@@ -25,11 +25,12 @@ from forewarn.dataset.dataset import (
     UNIT,
     Dataset,
 )
-from forewarn.dataset.failure_log import Work, logged_work
+from forewarn.dataset.failure_log import Work, logged_work, merged_work
 from forewarn.dataset.lives import Life, lives_of_machine, lives_table
 from forewarn.sources.files import read_whole
 from forewarn.sources.numbers import numbers
 
+OUTSIDE_THE_LOG = "readings outside the period of the log"
 _STEPS_WHILE_NEW = 5
 
 
@@ -48,8 +49,10 @@ def add_outcomes(
     machines = {str(names[codes[run.start]]): run for run in runs(codes)}
     work: dict[str, list[Work]] = {}
     unknown = np.zeros(len(table), bool)
+    period = -np.inf, np.inf
     if label.log:
-        work = logged_work(root / label.logs[0], log, dataset, table, machines, counts, unmatched)
+        logs = [root / path for path in label.logs]
+        work, period = logged_work(logs, log, dataset, table, machines, counts, unmatched)
     elif label.run_to_failure:
         work = _runs_to_failure(
             table, machines, root / label.test_remaining if label.test_remaining else None
@@ -62,6 +65,9 @@ def add_outcomes(
         failed = table[LABEL].to_numpy()
         work = {name: _marked_failures(time[run], failed[run]) for name, run in machines.items()}
         unknown = np.isnan(failed)
+    for name, times in dataset.records.overhauls().items():
+        overhauls = [Work(time, time, False) for time in times]
+        work[name] = merged_work(sorted([*work.get(name, []), *overhauls]), Counter())
     life, event = np.zeros((2, len(table)), np.int32)
     left = np.zeros(len(table))
     lives: list[Life] = []
@@ -73,6 +79,13 @@ def add_outcomes(
         born = _birth(float(time[run.start]), dataset.schema.clock, label)
         seen = active[run]
         lives += lives_of_machine(name, time[run][seen], number[seen], born, entries)
+    if (unlogged := (time < period[0]) | (time > period[1])).any():
+        counts[OUTSIDE_THE_LOG] = int(unlogged.sum())
+        left = np.where(event >= 0, left, np.minimum(left, period[1] - time))
+        left[unlogged & ~((event >= 0) & (left <= (dataset.horizon or 0)))] = np.nan
+        lives = [
+            life._replace(end=min(life.end, max(period[1], life.first_reading))) for life in lives
+        ]
     table[LIFE], table[LEFT], table[EVENT] = life, left, event
     if dataset.horizon is None:
         table[LABEL] = table[LABEL].where(active) if LABEL in table else np.nan

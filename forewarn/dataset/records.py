@@ -15,6 +15,7 @@ from forewarn.core.arrays import Array, Table
 from forewarn.sources.names import fold, loosely
 
 EVENT, REPLACEMENT, FAILURE = "event", "replacement", "failure"  # the kinds of entry
+LOG = "failure log"  # the name of that table
 WHOLE_MACHINE = ""  # the code of work that names no component
 ENTRY_COLUMNS = {"table": "str", "kind": "str", "machine": "str", "code": "str", "time": "float"}
 
@@ -79,6 +80,13 @@ class Records:
         """A column of the machine list for these machines; NaN for one that is not listed."""
         listed = self.machines[name].to_numpy()
         return np.append(listed, np.nan)[np.where(positions < len(listed), positions, -1)]
+
+    def overhauls(self) -> dict[str, list[float]]:
+        """By machine, when a table of repairs says that the whole of it was renewed."""
+        entries = self.entries
+        whole = (entries["kind"] == REPLACEMENT) & (entries["code"] == WHOLE_MACHINE)
+        by_machine = entries[whole & (entries["table"] != LOG)].groupby("machine")["time"]
+        return {str(machine): sorted(times) for machine, times in by_machine}
 
     def is_listed(self, name: str) -> bool:
         """Whether the machine list has a row for it."""

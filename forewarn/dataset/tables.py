@@ -15,6 +15,7 @@ from forewarn.dataset.failure_log import (
     known_at,
     match_machines,
     read_log,
+    read_logs,
     times_in,
     with_hours,
 )
@@ -22,6 +23,7 @@ from forewarn.dataset.records import (
     ENTRY_COLUMNS,
     EVENT,
     FAILURE,
+    LOG,
     REPLACEMENT,
     Records,
     no_entries,
@@ -31,11 +33,17 @@ from forewarn.sources.names import listed
 from forewarn.sources.numbers import numbers
 from forewarn.sources.schema import Schema
 
-LOG = "failure log"  # its name in the `table` column of the entries
 _UNCODED = "event"
 
 
-def read_records(tables: params.Tables, schema: Schema, machines: list[str], root: Path) -> Records:
+def read_records(
+    tables: params.Tables,
+    label: params.Label,
+    log: params.Log,
+    schema: Schema,
+    machines: list[str],
+    root: Path,
+) -> Records:
     """The tables that the params name, with machines spelt as in `machines`."""
     if not schema.time and (tables.events or tables.repairs):
         raise ForewarnError("Events and repairs need the time of each reading. Set data.time.")
@@ -45,6 +53,9 @@ def read_records(tables: params.Tables, schema: Schema, machines: list[str], roo
             cells = read_log(root / table.path, schema)
             found.append(entries_in(cells, table, kind, schema, machines))
             _require_known(found[-1]["machine"], machines, cells)
+    if label.log and log.component:
+        cells = read_logs([root / path for path in label.logs], schema)
+        found.append(logged_components(cells, log, schema, machines))
     listing = pd.DataFrame()
     if tables.machines:
         cells = read_log(root / tables.machines.path, schema)

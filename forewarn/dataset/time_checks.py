@@ -13,6 +13,7 @@ from forewarn.dataset.dataset import (
 )
 from forewarn.dataset.failure_log import LOOSE_MATCH, WITHOUT_KIND
 from forewarn.dataset.findings import Finding, Subject, counted, verdict
+from forewarn.dataset.labels import OUTSIDE_THE_LOG
 from forewarn.sources.names import find, listed
 
 _GAP_STEPS = 5
@@ -99,6 +100,15 @@ def failure_log(subject: Subject) -> Iterator[Finding]:
 
 def log_coverage(subject: Subject) -> Iterator[Finding]:
     """A silence at either end that chance does not explain. New machines explain an early one."""
+    if unlogged := subject.intake.log[OUTSIDE_THE_LOG]:
+        yield Finding(
+            "log coverage",
+            "warning",
+            f"{unlogged:,} readings lie so long before the log's first entry, "
+            "or after its last, that it was hardly kept then. They are not taken as healthy.",
+            "If nothing did fail in that time, set log.complete to true.",
+        )
+        return
     logged = [time for own in subject.dataset.repairs.values() for time in own]
     time, clock = subject.table[TIME].to_numpy(), subject.dataset.schema.clock
     if subject.intake.log["failures"] and logged and clock.kind == "dates":

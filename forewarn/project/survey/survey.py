@@ -54,7 +54,9 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
         "horizon": horizon,
     }
     params = parse_params(tree, "The options")
-    table, dataset, intake = ingest(params.data, params.label, params.read, params.log)
+    table, dataset, intake = ingest(
+        params.data, params.label, params.read, params.log, tables=params.tables
+    )
     if len(table) < LEAST_ROWS:
         raise ForewarnError(
             f"{hints.data} has {len(table)} rows, and {LEAST_ROWS} are the least. "
