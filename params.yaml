@@ -8,7 +8,7 @@ label:
   remaining: null             # a column of remaining life
   run_to_failure: false       # each machine fails at its last reading
   test_remaining: null        # file with the life left after each test machine
-  horizon: null               # how far ahead to warn: 30 (cycles) or 24h
+  horizon: null               # how far ahead the risk alarm warns: 30 (cycles) or 24h
 
 # Where the risk alarm sits, chosen on out-of-fold scores.
 threshold:

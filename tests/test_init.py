@@ -67,7 +67,7 @@ def test_it_overwrites_nothing(tmp_path):
         ({"target": "Machine failur"}, "Did you mean 'Machine failure'"),
         ({"target": "Torque [Nm]"}, "does not mark failures"),
         ({"signal": "Torque [Nm]"}, "go together"),
-        ({"run_to_failure": True}, "Add --horizon"),
+        ({"run_to_failure": True}, "needs readings over time"),
     ],
 )
 def test_a_wrong_option_leaves_nothing_behind(tmp_path, hints, said):

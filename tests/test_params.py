@@ -18,7 +18,7 @@ DATA = {"data": {"path": "data/raw/a.csv", "sensors": ["a"]}}
         ({"split": {"min_recall": 0.8}}, "Did you mean 'threshold.min_recall'"),
         ({"threshold": {"min_recall": 80}}, "threshold.min_recall cannot be 80"),
         ({"threshold": {"rule": "cheap"}}, "'recall' or 'cost'"),
-        ({"label": {"log": "log.csv"}}, "log needs a horizon"),
+        ({"label": {"horizon": 30}}, "a horizon needs one of"),
         ({"label": {"column": "f", "horizon": "soon"}}, "label.horizon.*24h"),
         ({"alarm": {"k": 4, "n": 3}}, "k cannot be more than n"),
         ({"read": {"timezone": "Mars"}}, "Europe/Berlin"),

@@ -45,7 +45,8 @@ def init(
         bool, Option("--run-to-failure", help="Each machine fails at its last reading.")
     ] = False,
     horizon: Annotated[
-        str | None, Option(metavar="H", help="How far ahead to warn: 30 (cycles) or 24h.")
+        str | None,
+        Option(metavar="H", help="How far ahead the risk alarm warns: 30 (cycles) or 24h."),
     ] = None,
     signal: Annotated[
         str | None, Option(metavar="COL", help="A process signal to forecast.")

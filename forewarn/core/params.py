@@ -80,7 +80,7 @@ class Label(Section):
     remaining: str | None = param(None, "a column of remaining life")
     run_to_failure: bool = param(False, "each machine fails at its last reading")
     test_remaining: str | None = param(None, "file with the life left after each test machine")
-    horizon: Length | None = param(None, "how far ahead to warn: 30 (cycles) or 24h")
+    horizon: Length | None = param(None, "how far ahead the risk alarm warns: 30 (cycles) or 24h")
 
     @property
     def logs(self) -> list[str]:
@@ -92,8 +92,6 @@ class Label(Section):
         timed = [name for name in ("log", "remaining", "run_to_failure") if getattr(self, name)]
         if len(timed) + bool(self.column) > 1:
             raise ValueError("set only one of column, log, remaining and run_to_failure")
-        if timed and self.horizon is None:
-            raise ValueError(f"{timed[0]} needs a horizon, such as 30 or 24h")
         if self.horizon is not None and not (timed or self.column):
             raise ValueError("a horizon needs one of column, log, remaining and run_to_failure")
         return self

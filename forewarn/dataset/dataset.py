@@ -43,6 +43,11 @@ class Dataset:
         """By machine, the times at which it was back in service as new."""
         return repairs_of(self.lives)
 
+    @property
+    def failed_lives(self) -> int:
+        """How many lives with readings end in a failure. Counting them takes no horizon."""
+        return int((~self.lives["censored"] & (self.lives["readings"] > 0)).sum())
+
     def readings(self, table: pd.DataFrame) -> Readings:
         """Rows of the table, as a scorer takes them."""
         return Readings(
@@ -75,7 +80,12 @@ def words_of(column: pd.Series) -> Words:
 
 
 def count_failures(rows: pd.DataFrame, dataset: Dataset) -> int:
-    """With a horizon, the failures that some row is due for; otherwise the failed rows."""
+    """With a horizon, the failures that some row is due for; otherwise the failed rows.
+
+    Where no row has a label, it is the lives that end in a failure.
+    """
+    if not dataset.labelled:
+        return dataset.failed_lives
     due = rows[LABEL] == 1
     return int(rows[EVENT][due].nunique() if dataset.horizon else due.sum())
 

@@ -86,8 +86,13 @@ def ingest(
     if not table[ACTIVE].any():
         raise ForewarnError(f"No row meets data.running ({data.running}). Correct the condition.")
     horizon = schema.clock.span(label.horizon, "label.horizon") if label.horizon else None
-    if horizon and not schema.series:
-        raise ForewarnError("label.horizon needs readings over time. Set data.time or data.unit.")
+    timed = [
+        key for key in ("horizon", "log", "remaining", "run_to_failure") if getattr(label, key)
+    ]
+    if timed and not schema.series:
+        raise ForewarnError(
+            f"label.{timed[0]} needs readings over time. Set data.time or data.unit."
+        )
     if horizon and horizon < schema.clock.step:
         raise ForewarnError(
             f"The horizon is {label.horizon}, but the rows of {data.path} come every "

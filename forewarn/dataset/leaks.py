@@ -18,6 +18,7 @@ _PURE = 0.95
 _LEAST_ROWS = 5
 _LEAST_FAILURES = 3
 _FEW_VALUES = 12
+_END_OF_LIFE = 0.1  # the share of readings that stands in for a horizon
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,11 @@ class Leak:
 
 def find_leaks(table: pd.DataFrame, dataset: Dataset, columns: list[str]) -> dict[str, Leak]:
     """The leaks among `columns`. The table's rows must be in order of machine and time."""
-    rows = np.flatnonzero(table[LABEL].notna())
+    lives_alone = not dataset.labelled and dataset.failed_lives > 0
+    rows = np.flatnonzero(table[LEFT if lives_alone else LABEL].notna())
     label, life, left, event = (table[name].to_numpy()[rows] for name in (LABEL, LIFE, LEFT, EVENT))
+    if lives_alone and (event >= 0).any():
+        label = (event >= 0) & (left <= np.quantile(left[event >= 0], _END_OF_LIFE))
     if len(np.unique(label)) < 2:
         return {}
     outcomes = _Outcomes(label == 1, life, left, event >= 0)
@@ -41,7 +45,7 @@ def find_leaks(table: pd.DataFrame, dataset: Dataset, columns: list[str]) -> dic
         values = (table[name].cat.codes if worded else table[name]).to_numpy(float)[rows]
         column = _Column(values, worded, outcomes)
         tests = [column.set_only_at_failures, column.leaps]
-        if dataset.horizon:
+        if dataset.horizon or lives_alone:
             tests = [
                 column.set_as_it_fails,
                 column.marks_a_window,

@@ -139,6 +139,8 @@ def _kind(machines: int, failing_machines: int, dataset: Dataset, settings: para
 def _why_no_risk_model(
     table: pd.DataFrame, dataset: Dataset, train: Array, test: Array
 ) -> str | None:
+    if not dataset.labelled and dataset.failed_lives:
+        return "it needs label.horizon: how far ahead to warn, such as 24h or 30 (cycles)."
     if not dataset.labelled:
         return "the data has no failure labels."
     outcomes = table[[LABEL, EVENT, TIME, LEFT] if dataset.horizon else [LABEL]]

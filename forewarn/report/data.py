@@ -15,9 +15,8 @@ from forewarn.sources.names import listed
 def data_section(profile: Profile, dataset: Dataset, split: Split, plots: Path) -> Section:
     warned = list(dict.fromkeys(own.check for own in profile.findings if own.severity == "warning"))
     machines = f" from {plural(profile.machines, 'machine')}" if profile.machines > 1 else ""
-    failures = (
-        f"with {plural(profile.failures, 'failure')}" if dataset.labelled else "without labels"
-    )
+    has_outcomes = dataset.labelled or profile.failures
+    failures = f"with {plural(profile.failures, 'failure')}" if has_outcomes else "without labels"
     checks = f"The checks warn of: {listed(warned)}." if warned else "No check warns."
     section = Section("Data", f"{plural(profile.rows, 'row')}{machines}, {failures}. {checks}")
     section.cautions = [

@@ -45,7 +45,7 @@ def account(
         *_reading(params, dataset),
         *(_log(params.log, intake) if params.label.log else []),
         *tables_account(params.tables),
-        *_analyses(params, _failures(table, dataset), dataset.labelled),
+        *_analyses(params, _failures(table, dataset), dataset),
     ]
 
 
@@ -146,16 +146,22 @@ def _failures(table: pd.DataFrame, dataset: Dataset) -> int:
     return int(np.sum((known[LABEL] == 1) & (before != 1)))
 
 
-def _analyses(params: Params, failures: int, labelled: bool) -> list[str]:
+def _analyses(params: Params, failures: int, dataset: Dataset) -> list[str]:
     risk = f"from {failures:,} failures"
-    if not labelled:
+    if not dataset.labelled and dataset.failed_lives:
+        risk = "no, as nothing says how far ahead to warn (--horizon)"
+    elif not dataset.labelled:
         risk = "no, as there are no labels (--target, --failures)"
     elif failures <= LEAST_TRAINING_FAILURES:
         risk = f"hardly: {failures} failures are too few"
+    remaining = "no, as no machine's history ends in a failure"
+    if dataset.failed_lives:
+        remaining = f"from {dataset.failed_lives:,} failures"
     forecast = params.forecast.signal or "no, as no signal is named (--signal, --limit)"
     return [
         "Analyses:",
         f"  failure risk    {risk}",
+        f"  remaining life  {remaining}",
         "  health monitor  yes",
         "  sensor map      yes",
         f"  early warning   {forecast}",

@@ -28,6 +28,7 @@ _REMAINING = vocabulary("rul ttf remaining")
 _AHEAD = vocabulary("within next until upcoming future will to before")
 _FAILURE_WORDS = vocabulary("fail fails failing failure failures breakdown")
 _FLAG = vocabulary("flag")
+_FALLS_PER_RISE = 4  # in a countdown, which rises only at a new life
 _MOST_KINDS = 20  # of failure, in one label
 _REPEATING = 0.3  # share of rows with another's time, beyond which it is no time of one machine
 
@@ -123,7 +124,9 @@ class RoleFinder:
         if column is None:
             return
         if column.is_numeric and column.distinct > 10:
-            if not hints.horizon:
+            steps = np.diff(column.present)
+            falls = (steps < 0).sum() > _FALLS_PER_RISE * (steps > 0).sum()
+            if not (hints.horizon or falls or column.is_named(_REMAINING)):
                 raise ForewarnError(
                     f"{self.source}, column '{column.name}' has {column.distinct} values, so it "
                     "does not mark failures. If it is the remaining life, add --horizon."

@@ -82,9 +82,6 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
 
 
 def _require_consistent(hints: Hints) -> None:
-    timed = hints.failures or hints.run_to_failure
-    if timed and not hints.horizon:
-        raise ForewarnError("Add --horizon: how far ahead to warn, such as 24h or 30 (cycles).")
     if sum(map(bool, (hints.failures, hints.run_to_failure, hints.target))) > 1:
         raise ForewarnError("Give only one of --target, --failures and --run-to-failure.")
     if bool(hints.signal) != (hints.limit is not None):
