@@ -27,9 +27,10 @@ _STATES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
 
 
 def _tidy(text: pa.Array) -> pa.Array:
-    text = pc.replace_substring(pc.utf8_trim_whitespace(text), "−", "-")
+    text = pc.utf8_trim_whitespace(pc.utf8_normalize(text, "NFKC"))  # odd spaces, wide digits
+    text = pc.replace_substring(text, "−", "-")
     text = pc.replace_substring_regex(text, r"^(?:'|=?\"+)|\"+$|\s*%$", "")
-    return pc.replace_substring_regex(text, r"(\d)[ '’\x{a0}\x{202f}\x{2009}](\d{3})", r"\1\2")
+    return pc.replace_substring_regex(text, r"(\d)[ '’](\d{3})", r"\1\2")
 
 
 def _split_units(text: pa.Array) -> tuple[pa.Array, Array]:

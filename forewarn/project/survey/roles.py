@@ -244,7 +244,18 @@ class RoleFinder:
         # Which of day and month comes first is asked later, and does not matter here.
         read = read.model_copy(update={"day_first": read.day_first is not False})
         times = seconds(with_time_of_day(time.cells, time.name, read), time.name, read)
-        return is_cut_short(times, self.machine)
+        return is_cut_short(times, self.machine) and not self._take_turns(times)
+
+    def _take_turns(self, times: Array) -> bool:
+        """Whether the rows of one time are unnamed machines, each like its own last reading."""
+        count = int(pd.Series(times).groupby([self.machine, times]).size().median())
+        order = np.argsort(self.machine, kind="stable")
+        for column in self.free.values():
+            if column.is_numeric and column.distinct > count:
+                values = pd.Series(column.values[order])
+                if values.diff().abs().median() > 2 * values.diff(count).abs().median() > 0:
+                    return True
+        return False
 
     def _quality_columns(self) -> None:
         """Those such as 'Flow quality' beside 'Flow'."""
@@ -278,6 +289,8 @@ class RoleFinder:
             self.roles.leave_out(name, "its name says that it is computed from the next failure")
         elif column.distinct == 1 and column.is_named(_LABELS | _FLAG):
             self.roles.leave_out(name, "it is a label or a flag, and never changes")
+        elif column.distinct == 1 and not column.is_numeric and column.words.codes.min() == 0:
+            self.roles.leave_out(name, "it is the same word in every row")
         elif may_count_rows and column.counts_rows(self.machine) and not is_signal:
             data["identifiers"].append(name)
             self.roles.taken[name] = "identifier: it counts the rows"
