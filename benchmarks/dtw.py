@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.measure import show, timed
 from forewarn.analyses.structure.params import Cluster
-from forewarn.analyses.structure.sensors import machine_series, tree_of
+from forewarn.analyses.structure.sensors import hierarchy, machine_series
 from forewarn.analyses.structure.warping import dtw_distances, warped_distances
 from forewarn.core.arrays import z_scores
 from forewarn.dataset.dataset import IN_TEST_FILE, UNIT, Dataset
@@ -25,8 +25,8 @@ def main(scratch):
         series = machine_series(rows, machine)
         seconds, (fast, _) = timed(dtw_distances, series, settings.band)
         exact = warped_distances(series, band=1)
-        count = tree_of(fast, settings.group_distance).groups.max()
-        groups = [tree_of(own, settings.group_distance).groups for own in (fast, exact)]
+        count = hierarchy(fast, settings.group_distance).groups.max()
+        groups = [hierarchy(own, settings.group_distance).groups for own in (fast, exact)]
         pairs = np.triu_indices(len(fast), 1)
         found[name] = {
             "seconds": seconds,

@@ -1,5 +1,7 @@
 """The errors that users see, and how they leave the program."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Iterable, Iterator
@@ -27,6 +29,9 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 def friendly_exit() -> Iterator[None]:
     """Around a command or stage: log to the console, and end user errors with one line."""
     log_to_console()
+    # Python's last search for cycles, through all of pandas and scikit-learn, takes a fifth of a
+    # short stage's time. The memory is about to be freed anyway.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # As standard error does already: a cp1252 or ASCII console shows an escape, and lives on.
         sys.stdout.reconfigure(errors="backslashreplace")

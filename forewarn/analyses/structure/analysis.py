@@ -26,24 +26,28 @@ class SensorMapping(Analysis):
         return Structure
 
     def fit(self, data: "PreparedData", params: Params) -> Fit:
-        from forewarn.analyses.structure.study import study_structure
+        from forewarn.analyses.structure.modes import find_modes
+        from forewarn.analyses.structure.sample import training_sample
+        from forewarn.analyses.structure.sensors import map_sensors
 
-        sample = data.sample()
-        train = sample[data.rows_on("train", sample)]
-        return Fit(None, study_structure(train, data.dataset, params.cluster))
+        sample, schema = training_sample(data), data.dataset.schema
+        corrected = sample.corrected if data.transforms.conditions else None
+        modes = find_modes(sample.readings, sample.label, params.cluster, corrected)
+        # Left in, a change of load would make nearly all sensors look alike.
+        watched = sample.corrected.drop(columns=_conditions(data))
+        sensors = map_sensors(watched, sample.machine, schema.series, params.cluster)
+        return Fit(None, (sample, modes, sensors))
 
     def evaluate(self, fit: Fit, data: "PreparedData", params: Params) -> Study:
         import pandas as pd
 
-        from forewarn.analyses.risk.training import prepare
-        from forewarn.analyses.structure.study import one_per_group
+        from forewarn.analyses.structure.worth import one_per_group
 
-        (modes, sensors), reduced = fit.notes, pd.DataFrame()
+        (sample, modes, sensors), worth = fit.notes, pd.DataFrame()
         if sensors and len(sensors.kept) < len(sensors.sensors) and not data.split.no_risk_model:
-            training, matrix = prepare(data, params.history)
-            problem = training.problem(matrix, params.compare)
-            reduced = one_per_group(problem, training.features, sensors)
-        return self.study_type()(modes, sensors, reduced)
+            worth = one_per_group(sample, sensors)
+        corrected = data.transforms.conditions is not None
+        return self.study_type()(modes, sensors, _conditions(data), corrected, worth)
 
     def report(self, study: Any, dataset: "Dataset", split: "Split", plots: Path) -> "Section":
         from forewarn.analyses.structure.figures import draw_modes, draw_sensors
@@ -53,6 +57,12 @@ class SensorMapping(Analysis):
         if study.sensors:
             draw_sensors(study.sensors, plots)
         return structure_section(study, split.training_rows, plots)
+
+
+def _conditions(data: "PreparedData") -> list[str]:
+    """The sensors that are operating conditions."""
+    conditions = data.transforms.conditions
+    return [data.dataset.schema.sensors[at] for at in conditions.sensors] if conditions else []
 
 
 ANALYSIS = SensorMapping()

@@ -1,79 +1,84 @@
-"""Which sensors move together: hierarchical clustering of their z-scored series."""
+"""Which sensors move together: hierarchical clustering of their standardised series."""
 
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 
-from forewarn.analyses.structure import params
-from forewarn.analyses.structure.results import SensorMap, Tree
-from forewarn.analyses.structure.warping import dtw_distances
-from forewarn.core.arrays import Array, evenly, mean_and_scale, ratio, runs
+from forewarn.analyses.structure import warping
+from forewarn.analyses.structure.params import Cluster
+from forewarn.analyses.structure.results import Hierarchy, SensorMap
+from forewarn.core.arrays import Array, mean_and_scale, ratio, runs
 
-_MOST_READINGS = 10_000_000  # rows × sensors
-_LEAST_LENGTH = 10
+_LEAST_LENGTH = 10  # of a machine's series
+_ROUNDING = 1e-9  # of a sensor's spread over all machines
+
+
+def map_sensors(
+    rows: pd.DataFrame, machine: Array, is_series: bool, settings: Cluster
+) -> SensorMap | None:
+    """Group the sensors, given rows in order of machine and time. None if under two vary."""
+    series = machine_series(rows, machine if is_series else np.zeros(len(rows)))
+    moving = np.any([readings.any(axis=0) for readings in series], axis=0)
+    if moving.sum() < 2:
+        return None
+    names, series = rows.columns[moving], [readings[:, moving] for readings in series]
+    cut = settings.group_distance
+    cosine, dtw, warped_rows = hierarchy(_cosine_distances(series), cut), None, 0
+    if warping.is_compiled():
+        distances, warped_rows = warping.dtw_distances(series, settings.band)
+        dtw = hierarchy(distances, cut)
+    groups = _groups(dtw if dtw and is_series else cosine, names)
+    return SensorMap(
+        sensors=list(names),
+        constant=list(rows.columns[~moving]),
+        cosine=cosine,
+        dtw=dtw,
+        cut=cut,
+        is_series=is_series,
+        warped_rows=warped_rows,
+        groups=groups,
+        kept=list(groups["keep"]),
+    )
 
 
 def machine_series(rows: pd.DataFrame, machine: Array) -> list[Array]:
-    """Each machine's readings less its own mean, scaled alike, with gaps bridged."""
+    """For each machine, readings × sensors: less their means, scaled alike, with gaps bridged."""
+    values = rows.to_numpy(float)
     spans = [run for run in runs(machine) if run.stop - run.start >= _LEAST_LENGTH]
-    spans = spans or [slice(None)]
-    spans = [
-        spans[at] for at in evenly(len(spans), max(len(spans) * _MOST_READINGS // rows.size, 1))
-    ]
-    series = []
-    for span in spans:
-        own = rows.iloc[span].interpolate(limit_direction="both")
-        series.append((own - own.mean()).fillna(0).to_numpy(float))
-    scale = np.sqrt(sum((own**2).sum(axis=0) for own in series) / sum(map(len, series)))
-    still = scale < 1e-9 * mean_and_scale(rows.to_numpy(float))[1]
-    return [ratio(own, np.where(still, 0, scale), 0) for own in series]
+    series = [_centred(values[span]) for span in spans or [slice(None)]]
+    scale = np.sqrt(np.mean(np.vstack(series) ** 2, axis=0))
+    mean, spread = mean_and_scale(values)
+    still = scale < _ROUNDING * np.maximum(spread, np.abs(mean) * 1e-3)
+    return [ratio(readings, np.where(still, 0, scale), 0) for readings in series]
 
 
-def cosine_distances(series: list[Array]) -> Array:
-    """A mirror image counts as the same."""
-    distances = 1 - np.abs(sum(own.T @ own for own in series)) / sum(map(len, series))
+def hierarchy(distances: Array, cut: float) -> Hierarchy:
+    """Average linkage, cut into groups at this distance."""
+    merges = linkage(squareform(distances, checks=False), "average")
+    return Hierarchy(distances, merges, pd.factorize(fcluster(merges, cut, "distance"))[0] + 1)
+
+
+def _centred(readings: Array) -> Array:
+    if np.isnan(readings).any():
+        readings = pd.DataFrame(readings).interpolate(limit_direction="both").fillna(0).to_numpy()
+    return readings - readings.mean(axis=0)
+
+
+def _cosine_distances(series: list[Array]) -> Array:
+    """Sensors × sensors. A mirror image counts as the same."""
+    stacked = np.vstack(series)
+    distances = 1 - np.abs(stacked.T @ stacked) / len(stacked)
     np.fill_diagonal(distances, 0)
     return distances.clip(0)
 
 
-def tree_of(distances: Array, cut: float) -> Tree:
-    merges = linkage(squareform(distances, checks=False), "average")
-    return Tree(distances, merges, pd.factorize(fcluster(merges, cut, "distance"))[0] + 1)
-
-
-def map_sensors(
-    rows: pd.DataFrame,
-    machine: Array,
-    constant: list[str],
-    is_series: bool,
-    settings: params.Cluster,
-) -> SensorMap | None:
-    series = machine_series(rows, machine if is_series else np.zeros(len(rows)))
-    moving = np.any([own.any(axis=0) for own in series], axis=0)
-    if moving.sum() < 2:
-        return None
-    names, series = rows.columns[moving], [own[:, moving] for own in series]
-    warped, warped_rows = dtw_distances(series, settings.band)
-    cosine, dtw = (
-        tree_of(own, settings.group_distance) for own in (cosine_distances(series), warped)
-    )
-    used = dtw if is_series else cosine
+def _groups(merged: Hierarchy, names: pd.Index) -> pd.DataFrame:
+    """Each group's most central sensor, and its others."""
     groups = []
-    for group in np.unique(used.groups):
-        members = np.flatnonzero(used.groups == group)
-        central = members[used.distances[np.ix_(members, members)].sum(axis=1).argmin()]
-        redundant = ", ".join(names[members[members != central]])
-        groups.append({"group": group, "keep": names[central], "redundant": redundant})
-    table = pd.DataFrame(groups)
-    return SensorMap(
-        sensors=list(names),
-        constant=[*constant, *rows.columns[~moving]],
-        cosine=cosine,
-        dtw=dtw,
-        cut=settings.group_distance,
-        is_series=is_series,
-        warped_rows=warped_rows,
-        groups=table,
-        kept=list(table["keep"]),
-    )
+    for group in np.unique(merged.groups):
+        members = np.flatnonzero(merged.groups == group)
+        central = members[merged.distances[np.ix_(members, members)].sum(axis=1).argmin()]
+        others = ", ".join(names[members[members != central]])
+        groups.append({"group": group, "keep": names[central], "redundant": others})
+    return pd.DataFrame(groups)
