@@ -154,7 +154,7 @@ stages:
   cluster:
     desc: Find operating modes and sensor groups
     cmd: python -m stages.cluster
-    params: [cluster, compare, history]
+    params: [cluster]
     deps:
       - data/readings
       - data/dataset.zip
