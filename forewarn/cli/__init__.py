@@ -9,12 +9,13 @@ from typing import Annotated
 import typer
 
 import forewarn
-from forewarn.cli import init, review, score, upgrade, watch
+from forewarn.cli import init, plan, review, score, upgrade, watch
 from forewarn.core.errors import friendly_exit
 
 COMMANDS: list[Callable[..., None]] = [
     init.init,
     score.score,
+    plan.plan,
     watch.watch,
     review.review,
     upgrade.upgrade,

@@ -12,9 +12,11 @@ import pandas as pd
 import pyarrow as pa
 
 from forewarn.bundle.bundle import Bundle, load_bundle
+from forewarn.core.clock import Duration
 from forewarn.features.drift import RecentDrift
 from forewarn.scoring.recorded import score_record
 from forewarn.service.output import key_columns, records, score_columns
+from forewarn.service.planning import chance_of_failure, plan_readings, with_plan_options
 from forewarn.service.repairs import repairs_in
 from forewarn.sources.cells import Cells, as_text
 from forewarn.sources.long_form import is_long, widened
@@ -59,6 +61,28 @@ class Model:
             key_columns(cells, bundle.schema, scores) | score_columns(scores, scorer.alarms)
         )
         return table.to_pandas().set_axis(index)
+
+    def chance_of_failure(self, scores: pd.DataFrame, within: Duration) -> pd.Series:
+        """For rows that `score` gave: the chance of failing within a time such as "7d" or 30."""
+        return chance_of_failure(self._bundle, scores, within)
+
+    def plan(
+        self,
+        readings: pd.DataFrame,
+        repairs: pd.DataFrame | None = None,
+        new: bool = False,
+        *,
+        jobs_per_week: int | None = None,
+        cost_repair: float | None = None,
+        cost_breakdown: float | None = None,
+        cost_wasted_life: float | None = None,
+    ) -> pd.DataFrame:
+        """The table of `forewarn plan`. What is not given is as it was in training."""
+        costs = cost_repair, cost_breakdown, cost_wasted_life
+        bundle = with_plan_options(self._bundle, jobs_per_week, *costs)
+        repaired = {} if repairs is None else repairs_in(Cells.of_frame(repairs, "repairs"), bundle)
+        parsed = bundle.schema.parse(self._cells(readings)[0])
+        return plan_readings(bundle, parsed, repaired, new).table
 
     def drift(self, readings: pd.DataFrame) -> dict[str, str]:
         """The sensors that have left the training distribution, and how."""

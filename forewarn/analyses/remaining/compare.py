@@ -1,6 +1,6 @@
 """Cross-validation over whole machines: do the sensors tell more than age alone?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,8 @@ from forewarn.analyses.remaining.age import age_curves
 from forewarn.analyses.remaining.calibration import calibrate
 from forewarn.analyses.remaining.distribution import LEVELS
 from forewarn.analyses.remaining.examples import Examples
-from forewarn.analyses.remaining.indices import LEVEL_ALONE, WITH_HISTORY, index_mixing
-from forewarn.analyses.remaining.inputs import AGE_INPUTS
+from forewarn.analyses.remaining.indices import index_mixing
+from forewarn.analyses.remaining.inputs import Past
 from forewarn.analyses.remaining.metrics import log_loss
 from forewarn.analyses.remaining.model import Ensemble
 from forewarn.analyses.remaining.network import Network, fit_network
@@ -31,7 +31,7 @@ class Candidate:
     name: str
     slow_features: int
     decay: float
-    uses_history: bool = True
+    past: Past = Past.WHOLE  # that it may draw on
 
 
 CANDIDATES = (
@@ -39,7 +39,6 @@ CANDIDATES = (
     Candidate("sensors, up to 4 indices", 2, 0.02),
     Candidate("sensors, up to 6 indices", 4, 0.02),
 )
-_WITHOUT_HISTORY = Candidate("present level alone", 4, 0.03, uses_history=False)
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Comparison:
     """The out-of-fold curves of each model, (rows, levels), and the best one that uses sensors."""
 
     curves: dict[str, Array]
-    best: str
+    best: Candidate
     ensemble: Ensemble
     beats_age: bool
 
@@ -72,7 +71,7 @@ def compare(examples: Examples, seed: int) -> Comparison:
     )
     return Comparison(
         curves,
-        best.name,
+        best,
         Ensemble(
             [network for _, networks in repeats for network in networks],
             calibrate(scores, outcomes.left, outcomes.failed, examples.life),
@@ -81,10 +80,10 @@ def compare(examples: Examples, seed: int) -> Comparison:
     )
 
 
-def fit_without_history(examples: Examples, seed: int) -> Ensemble:
-    """For a machine that is first seen in mid-life, where training had few such lives."""
-    rng = np.random.default_rng(seed)
-    scores, networks = _cross_fit(examples, _WITHOUT_HISTORY, _assign_folds(examples, rng), rng)
+def fit_with_less_past(examples: Examples, best: Candidate, past: Past, seed: int) -> Ensemble:
+    """For the machines of which less is known. Being calibrated too, its intervals are wider."""
+    rng, candidate = np.random.default_rng(seed), replace(best, past=past)
+    scores, networks = _cross_fit(examples, candidate, _assign_folds(examples, rng), rng)
     curves = calibrate(scores, examples.left, examples.outcomes.failed, examples.life)
     return Ensemble(networks, curves)
 
@@ -115,10 +114,8 @@ def _cross_fit(
             left[rows],
             failed[rows],
             candidate.slow_features,
-            WITH_HISTORY if candidate.uses_history else LEVEL_ALONE,
+            candidate.past,
         )
-        if not candidate.uses_history:
-            mixing[-AGE_INPUTS:] = 0
         network = fit_network(inputs[rows], mixing, left[rows], failed[rows], candidate.decay, rng)
         scores[held_out] = network.predict(inputs[held_out])
         networks.append(network)

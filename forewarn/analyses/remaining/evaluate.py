@@ -82,7 +82,7 @@ def study_remaining(
     weibull = fit_weibull(training.lives) if model.by_age else None
     latest = scored[scored["life"].isin(running)].drop_duplicates("life", keep="last")
     latest = latest.assign(
-        machine=latest["machine"].str.removesuffix(TEST_SUFFIX), curve=latest[CURVE]
+        machine=latest["machine"].str.removesuffix(TEST_SUFFIX), curve=latest[CURVE], repaired=False
     )
     kept = [
         "machine",
@@ -170,7 +170,7 @@ def _comparison(model: RemainingLife, training: Training) -> pd.DataFrame:
         return pd.DataFrame()
     outcomes = training.examples.outcomes
     readings = pd.DataFrame({"left": outcomes.left, "failed": outcomes.failed})
-    chosen = training.comparison.best if model.by_sensors else AGE_ALONE
+    chosen = training.comparison.best.name if model.by_sensors else AGE_ALONE
     return pd.DataFrame(
         {
             "model": name,

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from forewarn.analyses.prepared import PreparedData
-from forewarn.analyses.remaining.inputs import Inputs, age_score, lacks_history
+from forewarn.analyses.remaining.inputs import Inputs, age_score
 from forewarn.analyses.remaining.metrics import Outcomes
 from forewarn.analyses.remaining.survival import Lifetimes
 from forewarn.core.arrays import Array, at_random, evenly
@@ -24,7 +24,6 @@ class Examples:
     levels: Array  # (rows, scales + baseline, sensors)
     context: Array  # (rows, features)
     age_score: Array
-    lacks_history: Array
     left: Array  # until its life failed or was last seen
     life: Array  # a position in `lives`
     lives: Lifetimes
@@ -36,13 +35,14 @@ class Examples:
         """What became of each reading."""
         return Outcomes(self.left, self.lives.failed[self.life])
 
-    def failures(self, among: Array | bool = True) -> int:
-        """How many failed lives these readings come from."""
-        return len(np.unique(self.life[self.outcomes.failed & among]))
+    @property
+    def failed_lives(self) -> Array:
+        """The positions of the lives that failed and have a reading in the sample."""
+        return np.unique(self.life[self.outcomes.failed])
 
     def groups(self, least: int) -> Array:
         """Each life's machine, from 0, or the life itself if fewer than `least` machines failed."""
-        if len(np.unique(self.machine[self.life[self.outcomes.failed]])) < least:
+        if len(np.unique(self.machine[self.failed_lives])) < least:
             return np.arange(len(self.machine))
         return np.unique(self.machine, return_inverse=True)[1]
 
@@ -97,13 +97,12 @@ def sample_examples(
     batches = [batch for part in parts for batch in part]
     columns = [np.concatenate(column) for column in zip(*batches, strict=True)]
     rows = at_random(np.arange(len(columns[0])), most, seed)
-    levels, context, ages, late, time, life = (column[rows] for column in columns)
+    levels, context, ages, time, life = (column[rows] for column in columns)
     life = lives.index.get_indexer(life)
     return Examples(
         levels,
         context,
         ages,
-        late,
         np.maximum(lives["end"].to_numpy()[life] - time, 0),
         life,
         lifetimes(lives, data.dataset.schema.clock.step),
@@ -124,7 +123,6 @@ def _sample(
         columns = (
             *inputs.transform(batch),
             age_score(batch.age, batch.observed),
-            lacks_history(batch),
             batch.time,
             table[LIFE].to_numpy()[batch.rows],
         )

@@ -12,9 +12,8 @@ from forewarn.analyses.remaining.compare import (
     LEAST_FAILURES,
     Comparison,
     compare,
-    fit_without_history,
+    fit_with_less_past,
 )
-from forewarn.analyses.remaining.distribution import LifeCurves
 from forewarn.analyses.remaining.examples import (
     Examples,
     fit_inputs,
@@ -23,16 +22,16 @@ from forewarn.analyses.remaining.examples import (
     training_lives,
 )
 from forewarn.analyses.remaining.extrapolation import Extrapolation
+from forewarn.analyses.remaining.inputs import Inputs, Past
 from forewarn.analyses.remaining.model import RemainingLife, SensorModel
-from forewarn.analyses.remaining.policy import ServiceCosts, cost_of_running
 from forewarn.analyses.remaining.survival import Lifetimes
-from forewarn.core.clock import DAY
+from forewarn.core.clock import DAY, Clock
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.params import Params
 from forewarn.sources.names import require
 
 _LEAST_FAILURES_FOR_AGE = 2
-_LEAST_LATE_FAILURES = 10  # of lives first seen in their middle, to judge such lives as any other
+_LEAST_UNSEEN_STARTS = 10  # among the failed lives, to judge such lives by their past
 _HOUR = 3_600
 _WEEKS_IN_A_LIFE = 10  # where there are no dates
 
@@ -50,7 +49,7 @@ class Training:
 def fit_remaining(data: PreparedData, params: Params) -> tuple[RemainingLife, Training]:
     """From the sensors if they beat age alone; with few failures, from age and any known limit."""
     clock, settings = data.dataset.schema.clock, params.remaining
-    if not data.dataset.schema.series or data.dataset.lives["censored"].all():
+    if not data.dataset.schema.series or not data.dataset.failed_lives:
         raise UnsupportedError("no machine's history ends in a failure.")
     table = training_lives(data)
     lives = lifetimes(table, clock.step)
@@ -60,31 +59,33 @@ def fit_remaining(data: PreparedData, params: Params) -> tuple[RemainingLife, Tr
             f"it needs {_LEAST_FAILURES_FOR_AGE} failures to learn from, and the training rows "
             f"hold {failures}. Or name a degrading forecast.signal and its forecast.limit."
         )
+    _require_separate_failures(table, clock)
     typical_life = float(np.mean(lives.exit[lives.failed] if failures else lives.exit))
     by_age = age_curves(lives) if failures >= _LEAST_FAILURES_FOR_AGE else None
 
     by_sensors = examples = comparison = None
     if failures >= LEAST_FAILURES and len((inputs := fit_inputs(data, typical_life)).columns):
         examples = sample_examples(data, table, inputs, settings.max_rows, settings.seed)
-        if examples.failures() >= LEAST_FAILURES:
+        if len(examples.failed_lives) >= LEAST_FAILURES:
             comparison = compare(examples, settings.seed)
         if comparison and comparison.beats_age:
-            knows_late = examples.failures(examples.lacks_history) >= _LEAST_LATE_FAILURES
-            late = None if knows_late else fit_without_history(examples, settings.seed)
-            by_sensors = SensorModel(inputs, comparison.ensemble, late)
+            by_sensors = _sensor_model(inputs, examples, comparison, settings.seed)
 
     dated = clock.kind == "dates"
-    unit = _HOUR if dated else 1.0
     week = 7 * DAY if dated else max(_rounded(typical_life / _WEEKS_IN_A_LIFE), clock.step)
+    costs = Costs.from_params(params.threshold)
     model = RemainingLife(
         by_age,
         by_sensors,
-        None if comparison else _extrapolation(data, params, typical_life),
-        _costs(params, by_age, typical_life, unit),
-        unit,
-        clock.span(params.plan.week, "plan.week") if params.plan.week else week,
-        params.plan.jobs_per_week,
-        clock.span(settings.cap, "remaining.cap") if settings.cap else None,
+        by_trend=None if comparison else _extrapolation(data, params, typical_life),
+        typical_life=typical_life,
+        unit=_HOUR if dated else 1.0,
+        week=clock.span(params.plan.week, "plan.week") if params.plan.week else week,
+        cap=clock.span(settings.cap, "remaining.cap") if settings.cap else None,
+        cost_repair=costs.repair,
+        cost_breakdown=costs.missed,
+        cost_wasted_life=params.plan.cost_wasted_life,
+        jobs_per_week=params.plan.jobs_per_week,
     )
     return model, Training(lives, typical_life, examples, comparison)
 
@@ -105,14 +106,24 @@ def _extrapolation(data: PreparedData, params: Params, typical_life: float) -> E
     return Extrapolation(column, limit, 1.0 if limit > usual else -1.0, typical_life)
 
 
-def _costs(
-    params: Params, by_age: LifeCurves | None, typical_life: float, unit: float
-) -> ServiceCosts:
-    costs = Costs.from_params(params.threshold)
-    if params.plan.cost_wasted_life is not None:
-        wasted_life = params.plan.cost_wasted_life / unit
-    elif by_age:
-        wasted_life = cost_of_running(by_age.quantiles(np.zeros(1))[0], costs.repair, costs.missed)
-    else:
-        wasted_life = costs.repair / typical_life
-    return ServiceCosts(costs.repair, costs.missed, wasted_life)
+def _sensor_model(
+    inputs: Inputs, examples: Examples, comparison: Comparison, seed: int
+) -> SensorModel:
+    fallbacks = [
+        fit_with_less_past(examples, comparison.best, past, seed)
+        for past in (Past.START, Past.NONE)
+    ]
+    unseen_starts = (~examples.lives.start_known[examples.failed_lives]).sum()
+    enough = min(_LEAST_UNSEEN_STARTS, len(examples.failed_lives) / 2)
+    return SensorModel(inputs, [comparison.ensemble, *fallbacks], bool(unseen_starts < enough))
+
+
+def _require_separate_failures(lives: pd.DataFrame, clock: Clock) -> None:
+    """Site-wide trips would teach the dates on which they fell, and nothing of wear."""
+    ends = np.sort(lives["end"][~lives["censored"]])
+    occasions = int((np.diff(ends, prepend=-np.inf) > 2 * clock.step).sum())
+    if clock.kind == "dates" and occasions < min(LEAST_FAILURES, len(ends) / 2):
+        raise UnsupportedError(
+            f"the machines failed together, so the {len(ends)} training failures are only "
+            f"{occasions} separate events, which say nothing of how long a machine lasts."
+        )

@@ -7,26 +7,30 @@ away, which a model left to itself learns poorly from a few dozen failures.
 import numpy as np
 from scipy.linalg import block_diag, eigh
 
-from forewarn.analyses.remaining.inputs import SCALES
+from forewarn.analyses.remaining.inputs import AGE_INPUTS, SCALES, Past
 from forewarn.core.arrays import Array
 
 _NOISY, _FAST, _MEDIUM, _SLOW, _SLOWEST, _BASELINE = np.eye(len(SCALES) + 1)
 # What the network sees of each index: its level, its change since new, and its trends.
-WITH_HISTORY = np.column_stack(
+_WITH_TRENDS = np.column_stack(
     [
         *(_FAST, _BASELINE),
         *(_FAST - _BASELINE, _MEDIUM - _BASELINE, _SLOW - _BASELINE),
         *(_FAST - _MEDIUM, _MEDIUM - _SLOW, _SLOW - _SLOWEST, _FAST - _SLOW),
     ]
 )
-LEVEL_ALONE = _FAST[:, None]
+_VIEWS = {
+    Past.WHOLE: _WITH_TRENDS,
+    Past.START: np.column_stack([_FAST, _BASELINE, _FAST - _BASELINE]),
+    Past.NONE: _FAST[:, None],
+}
 _NEAR = 0.25  # of a typical life: how long before a failure wear is looked for
 _RIDGE = 0.5
 _LEAST_SIGNAL_TO_NOISE = 3.0
 
 
 def index_mixing(
-    levels: Array, context: int, left: Array, failed: Array, most_slow: int, views: Array
+    levels: Array, context: int, left: Array, failed: Array, most_slow: int, past: Past
 ) -> Array:
     """The matrix from the model's inputs to the views of the indices, and the context as it is.
 
@@ -44,7 +48,8 @@ def index_mixing(
     # The rest are slow features, which drift most for their noise. They tell faults apart.
     ratios, directions = eigh(_covariance(change), noise)
     slow = directions[:, ratios > _LEAST_SIGNAL_TO_NOISE][:, ::-1][:, :most_slow]
-    return block_diag(np.kron(views, np.column_stack([*indices, slow])), np.eye(context))
+    kept = np.arange(context) < context - (AGE_INPUTS if past == Past.NONE else 0)
+    return block_diag(np.kron(_VIEWS[past], np.column_stack([*indices, slow])), np.diag(kept))
 
 
 def _covariance(values: Array) -> Array:

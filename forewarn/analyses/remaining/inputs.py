@@ -1,6 +1,7 @@
 """What the networks see of a machine: each sensor's level over several spans, and its age."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ SCALES = (0.005, 0.02, 0.06, 0.18, 0.54)
 AGE_INPUTS = 2  # the last of the context
 _LINEAR_RANGE = 3.0  # in standard deviations; further out, a reading counts by its logarithm
 _QUARTILES_PER_DEVIATION = 1.349
+_ENOUGH_PAST = 0.75  # of the life so far, or of a typical one
 _MOST_LEVELS = 12  # a category with more is a name, and would only tell machines apart
 
 
@@ -22,9 +24,12 @@ def age_score(age: Array, observed: Array) -> Array:
     return np.where(np.isnan(age), -1 - observed, age)
 
 
-def lacks_history(batch: Batch) -> Array:
-    """Whether each row's life was first seen in its middle."""
-    return np.asarray(np.isnan(batch.age) | ~batch.has_baseline)
+class Past(IntEnum):
+    """How much of a life's past is known at a reading."""
+
+    WHOLE = 0
+    START = 1  # its age and baseline, but not the readings since: a recent export of a known life
+    NONE = 2
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,13 @@ class Inputs:
         levels[:, -1] = np.where(np.isnan(levels[:, 0]), 0, baseline)
         levels[np.isnan(levels)] = 0
         return levels, self._context(batch)
+
+    def past(self, batch: Batch, needs_age: bool) -> Array:
+        """Each row's `Past`. With `needs_age`, a life whose start is unknown has none."""
+        given = batch.accumulate("remaining time given", batch.elapsed[:, None], scope=Scope.LIFE)
+        in_part = given[:, 0] < _ENOUGH_PAST * np.minimum(batch.observed, self.typical_life)
+        unknown = ~batch.has_baseline | (np.isnan(batch.age) & needs_age)
+        return np.select([unknown, in_part], [Past.NONE, Past.START], Past.WHOLE)
 
     def _scaled(self, readings: Array) -> Array:
         standard = (readings - self.centre) / self.spread

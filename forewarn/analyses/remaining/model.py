@@ -8,9 +8,9 @@ import numpy as np
 
 from forewarn.analyses.remaining.distribution import LifeCurves, curves_at, summary
 from forewarn.analyses.remaining.extrapolation import Extrapolation
-from forewarn.analyses.remaining.inputs import Inputs, age_score, lacks_history
+from forewarn.analyses.remaining.inputs import Inputs, age_score
 from forewarn.analyses.remaining.network import Network
-from forewarn.analyses.remaining.policy import ServiceCosts
+from forewarn.analyses.remaining.policy import ServiceCosts, cost_of_running
 from forewarn.core.arrays import Array
 from forewarn.features.batch import Batch
 from forewarn.scoring.model import Assessment
@@ -37,8 +37,20 @@ class SensorModel:
     """Remaining life from the sensors and the age."""
 
     inputs: Inputs
-    ensemble: Ensemble
-    without_history: Ensemble | None = None  # for lives first seen in their middle
+    ensembles: list[Ensemble]  # one for each `Past`
+    needs_age: bool  # training had too few lives of unknown start to judge such lives by their past
+
+    def position(self, batch: Batch) -> Array:
+        """Each row's place among the curves of all the ensembles, one after another."""
+        levels, context = self.inputs.transform(batch)
+        inputs = np.hstack([levels.reshape(len(batch), -1), context])
+        past = self.inputs.past(batch, self.needs_age)
+        position, first = np.zeros(len(batch)), 0
+        for known, ensemble in enumerate(self.ensembles):
+            if (rows := past == known).any():
+                position[rows] = first + ensemble.position(inputs[rows])
+            first += len(ensemble.calibration.curves)
+        return position
 
 
 @dataclass(frozen=True)
@@ -48,11 +60,14 @@ class RemainingLife:
     by_age: LifeCurves | None
     by_sensors: SensorModel | None
     by_trend: Extrapolation | None
-    costs: ServiceCosts
-    unit: float  # of the scored columns, in clock units
-    week: float  # in clock units, like `cap`
+    typical_life: float  # in clock units, like the next three
+    unit: float  # of the scored columns
+    week: float
+    cap: float | None
+    cost_repair: float
+    cost_breakdown: float
+    cost_wasted_life: float | None = None  # for each `unit`; None: what running that long costs
     jobs_per_week: int | None = None
-    cap: float | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -65,13 +80,13 @@ class RemainingLife:
 
     def quantiles(self, curve: Array) -> Array:
         """For values of the CURVE column, the life left at each level, in clock units."""
-        return curves_at(np.vstack(self._tables), curve)
+        return curves_at(self._curves, curve)
 
     def assess(self, batch: Batch, earlier: Mapping[str, Array]) -> Assessment:
         """The figures of each row."""
         # Rounding leaves few distinct curves, and hides the last bits of the matrix products,
         # which depend on how many rows come at once.
-        curve = self._positions(batch).round(2)
+        curve = self._position(batch).round(2)
         distinct, inverse = np.unique(curve, return_inverse=True)
         quantiles = self.quantiles(distinct)
         times = [*summary(quantiles, self.cap or np.inf), self.costs.service_in(quantiles)]
@@ -79,29 +94,34 @@ class RemainingLife:
         return Assessment(dict(zip(self.columns, figures, strict=True)))
 
     @cached_property
-    def _tables(self) -> list[Array]:
-        """The curves of the main estimate, then those of any that takes over for some rows."""
-        if self.by_sensors:
-            ensembles = filter(None, [self.by_sensors.ensemble, self.by_sensors.without_history])
-            return [ensemble.calibration.curves for ensemble in ensembles]
-        tables = [self.by_age, self.by_trend and self.by_trend.curves]
-        return [table.curves for table in tables if table]
+    def costs(self) -> ServiceCosts:
+        """With the cost of wasted life filled in."""
+        repair, breakdown = self.cost_repair, self.cost_breakdown
+        if self.cost_wasted_life is not None:
+            wasted_life = self.cost_wasted_life / self.unit
+        elif self.by_age:
+            wasted_life = cost_of_running(self.by_age.quantiles(np.zeros(1))[0], repair, breakdown)
+        else:
+            wasted_life = repair / self.typical_life
+        return ServiceCosts(repair, breakdown, wasted_life)
 
-    def _positions(self, batch: Batch) -> Array:
-        """Each row's fractional row among `_tables`."""
-        position = np.full(len(batch), np.nan)
-        if model := self.by_sensors:
-            levels, context = model.inputs.transform(batch)
-            inputs = np.hstack([levels.reshape(len(batch), -1), context])
-            late = lacks_history(batch) & bool(model.without_history)
-            position[~late] = model.ensemble.position(inputs[~late])
-            if model.without_history and late.any():
-                position[late] = len(self._tables[0]) + model.without_history.position(inputs[late])
-            return position
+    @cached_property
+    def _curves(self) -> Array:
+        """All that it can give, (curves, levels)."""
+        tables = [self.by_age, self.by_trend and self.by_trend.curves]
+        if self.by_sensors:
+            tables = [ensemble.calibration for ensemble in self.by_sensors.ensembles]
+        return np.vstack([table.curves for table in tables if table])
+
+    def _position(self, batch: Batch) -> Array:
+        """Each row's fractional row among `_curves`."""
+        if self.by_sensors:
+            return self.by_sensors.position(batch)
+        position, first = np.full(len(batch), np.nan), 0
         if self.by_age:
             position = self.by_age.position(age_score(batch.age, batch.observed))
+            first = len(self.by_age.curves)
         if self.by_trend:
             by_trend = self.by_trend.curves.position(self.by_trend.time_to_limit(batch))
-            first = len(self.by_age.curves) if self.by_age else 0
             position = np.where(np.isnan(by_trend), position, first + by_trend)
         return position

@@ -44,7 +44,8 @@ class MaintenancePlan:
 
 
 def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> MaintenancePlan:
-    """`latest` has each machine's last reading in service: its `machine`, `time` and `curve`.
+    """`latest` has each machine's last reading in service: its `machine`, `time` and `curve`,
+    and whether it was `repaired` since.
 
     With dates, the plan starts at the fleet's last reading. Without, each machine's own is now.
     """
@@ -52,7 +53,8 @@ def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> Mai
     now = np.full(len(time), time.max(initial=0)) if dated else time
     quantiles = model.quantiles(latest["curve"].to_numpy(float))
     silent = now - time > max(model.week, 2 * schema.clock.step)
-    judged = ~silent & ~np.isnan(quantiles[:, 0])
+    repaired = latest["repaired"].to_numpy(bool)
+    judged = ~silent & ~repaired & ~np.isnan(quantiles[:, 0])
     quantiles[~judged] = np.nan
     quantiles[judged] = after_surviving(quantiles[judged], (now - time)[judged])
 
@@ -61,6 +63,7 @@ def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> Mai
     due[judged] = schedule(quantiles[judged], model.costs, model.week, model.jobs_per_week)
     month = model.week * (_WEEKS_IN_A_MONTH if dated else 4)
     notes = {
+        "not planned: it was repaired since its last reading": repaired,
         "not planned: it has stopped reporting": silent,
         "not planned: it shows no trend yet": ~judged,
         "run it to failure: no service pays": np.isnan(wanted),

@@ -1,0 +1,135 @@
+"""`forewarn plan`, and the chance of failing within any time, from a bundle's remaining life."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from forewarn.analyses.remaining.distribution import chance_within
+from forewarn.analyses.remaining.model import CURVE, RemainingLife
+from forewarn.analyses.remaining.plan import MaintenancePlan, make_plan
+from forewarn.bundle.bundle import Bundle
+from forewarn.core import files, limits
+from forewarn.core.clock import Duration
+from forewarn.core.errors import ForewarnError
+from forewarn.dataset.failure_log import read_log
+from forewarn.dataset.lives import Repairs
+from forewarn.scoring.recorded import score_record
+from forewarn.service.repairs import remarks_on, repairs_in
+from forewarn.sources.files import tables_in
+from forewarn.sources.pieces import wide_pieces, with_day_order
+from forewarn.sources.schema import Readings
+
+_PART = "remaining"
+_SHOWN = 10
+
+
+def _model(bundle: Bundle) -> RemainingLife:
+    if _PART not in bundle.models:
+        raise ForewarnError(
+            "This model has no remaining life. `dvc repro` learns it from histories that end in "
+            "failures; the report says why it did not."
+        )
+    return bundle.models[_PART]
+
+
+def chance_of_failure(bundle: Bundle, scores: pd.DataFrame, within: Duration) -> pd.Series:
+    """For each scored row; NaN where it has no estimate."""
+    model = _model(bundle)
+    if CURVE not in scores:
+        raise ForewarnError(f"The scores have no column '{CURVE}'. Give all that `score` gave.")
+    try:
+        span = bundle.schema.clock.span(within, "within")
+    except ValueError as error:
+        raise ForewarnError(f"within cannot be {within!r}: {error}.") from None
+    distinct, inverse = np.unique(scores[CURVE].to_numpy(float), return_inverse=True)
+    chances = chance_within(model.quantiles(distinct), span)
+    return pd.Series(chances[inverse], scores.index, name="chance_of_failure")
+
+
+def with_plan_options(
+    bundle: Bundle,
+    jobs_per_week: int | None,
+    cost_repair: float | None,
+    cost_breakdown: float | None,
+    cost_wasted_life: float | None,
+) -> Bundle:
+    """The bundle with its remaining life alone, and these in place of the project's params."""
+    options = {
+        "jobs_per_week": jobs_per_week,
+        "cost_repair": cost_repair,
+        "cost_breakdown": cost_breakdown,
+        "cost_wasted_life": cost_wasted_life,
+    }
+    given: dict = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        if not 0 <= value < np.inf:
+            raise ForewarnError(f"{name} is {value}. Give a number of 0 or more.")
+    return replace(bundle, models={_PART: replace(_model(bundle), **given)})
+
+
+def plan_readings(
+    bundle: Bundle, readings: Readings, repairs: Repairs, new: bool
+) -> MaintenancePlan:
+    """From each machine's last reading in service."""
+    scores = score_record(bundle.scorer(new, repairs), readings)
+    rows = pd.DataFrame(
+        {"machine": readings.unit.categorical(), "time": readings.time, "curve": scores[CURVE]}
+    )
+    if bundle.schema.time is None:
+        rows["time"] = 1.0 + rows.groupby("machine", observed=True).cumcount()
+    misdated = pd.Series(scores["flags"], dtype=str).str.contains("dated ahead")
+    rows = rows[~misdated].dropna(subset=["machine", "time"])
+    if rows.empty:
+        raise ForewarnError("No reading has both a machine and a time. Check the export.")
+    rows = rows.iloc[np.lexsort((rows["time"], rows["curve"].notna()))]
+    latest = rows.drop_duplicates("machine", keep="last")
+    known = [bundle.lives.identify(name) for name in latest["machine"]]
+    last_repair = [
+        max([-np.inf, *repairs.get(name, []), *bundle.lives.repairs.get(name, [])])
+        for name in known
+    ]
+    # A repair after the whole export ends was not yet known at the time that is planned from.
+    since = (latest["time"] < last_repair) & (np.array(last_repair) <= rows["time"].max())
+    return make_plan(_model(bundle), latest.assign(repaired=since), bundle.schema)
+
+
+def plan_file(bundle: Bundle, path: Path, out: Path, log: Path | None, new: bool) -> list[str]:
+    """Writes the plan, and returns what there is to say about it."""
+    if out.suffix.lower() != ".csv":
+        raise ForewarnError(f"Cannot write {out}. Give --out a name that ends in .csv.")
+    if out.resolve() in [file.resolve() for file in [*tables_in(path), log] if file]:
+        raise ForewarnError(f"--out {out} would overwrite an input. Give another name.")
+    schema = bundle.schema
+    if schema.time and schema.clock.kind == "dates":
+        schema = replace(schema, read=with_day_order(path, schema.read, schema.time))
+        bundle = bundle.with_schema(schema)
+    repairs = repairs_in(read_log(log, schema), bundle) if log else {}
+    plan = plan_readings(bundle, _read(bundle, path), repairs, new)
+    files.write_csv(out, plan.table)
+    due = plan.table.dropna(subset="service by").head(_SHOWN)
+    return [
+        *remarks_on(repairs, bundle),
+        *plan.sentences(schema.clock),
+        *(["Service first:"] if len(due) else []),
+        *(f"  {row['machine']} by {row['service by']}" for _, row in due.iterrows()),
+        f"The plan for all {len(plan.table):,} machines: {out}",
+    ]
+
+
+def _read(bundle: Bundle, path: Path) -> Readings:
+    schema, pieces, rows = bundle.schema, [], 0
+    for cells in wide_pieces(path, schema, [*schema.inputs, *schema.keys]):
+        rows += len(cells)
+        limits.require_within(
+            rows * len(schema.sensors),
+            limits.READINGS // 4,
+            f"readings in {path}",
+            "Give only the readings since each machine's last repair.",
+        )
+        named = cells if path.is_dir() else replace(cells, run=bundle.run_in(path))
+        pieces.append(schema.parse(named))
+    if not rows:
+        raise ForewarnError(f"{path} has a header but no rows. Export it again.")
+    return Readings.joined(pieces)
