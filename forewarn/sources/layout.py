@@ -50,10 +50,11 @@ def find_separator(lines: Sequence[str]) -> str:
         if not widths:
             return 0
         agreeing = widths.most_common(1)[0][1] / len(rows)
-        # Spaces also stand inside dates and names, and commas inside numbers.
+        # Spaces also stand inside dates and names, and commas inside numbers. But commas that cut
+        # every line alike, the header too, beat a semicolon that stands within each row's text.
         return (
             agreeing
-            * {WHITESPACE: 0.6, ",": 0.9}.get(separator, 1)
+            * {WHITESPACE: 0.6, ",": 0.99 if agreeing == 1 else 0.9}.get(separator, 1)
             * (0.5 if separator == "," and _commas_are_decimal(lines[:60]) else 1)
         )
 
