@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import forewarn
-from forewarn.cli import init, plan, review, score, upgrade, watch
+from forewarn.cli import feedback, init, plan, review, score, serve, upgrade, watch
 from forewarn.core.errors import friendly_exit
 
 COMMANDS: list[Callable[..., None]] = [
@@ -17,6 +17,8 @@ COMMANDS: list[Callable[..., None]] = [
     score.score,
     plan.plan,
     watch.watch,
+    serve.serve,
+    feedback.feedback,
     review.review,
     upgrade.upgrade,
 ]

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from forewarn.cli import live_options as live
 from forewarn.cli import options
 
 
@@ -14,6 +15,12 @@ def score(
     model: options.Model = options.DEFAULT_MODEL,
     repairs: options.Repairs = None,
     new: options.New = False,
+    notify: Annotated[
+        bool, Option("--notify", help="Tell the Apprise URLs in FOREWARN_NOTIFY of new alarms.")
+    ] = False,
+    notify_from: live.NotifyFrom = "medium",
+    link: live.Link = None,
+    state: live.State = None,
     decimal: options.Decimal = None,
     day_first: options.DayFirst = None,
     timezone: options.Timezone = None,
@@ -23,3 +30,10 @@ def score(
 
     bundle = options.open_bundle(model, decimal, day_first, timezone)
     print("\n".join(score_file(bundle, file, out, repairs, new)))
+    if notify:
+        from forewarn.service.engine import Settings
+        from forewarn.service.opening import Deployment
+        from forewarn.service.scheduled import notify_of
+
+        settings = Settings(new, lowest_notified=notify_from, link=link)
+        print(notify_of(Deployment(bundle, model, settings, state), file, repairs))

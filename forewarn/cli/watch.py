@@ -1,53 +1,43 @@
 """`forewarn watch`."""
 
-from contextlib import closing
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from forewarn.cli import live_options as live
 from forewarn.cli import options
+from forewarn.core import limits
 
 
 def watch(
-    file: Annotated[str, Argument(metavar="FILE", help="A growing CSV, or - for standard input.")],
+    source: Annotated[str, Argument(metavar="SOURCE", help=live.SOURCE_HELP)],
     json: Annotated[bool, Option("--json", help="Print one line for each reading.")] = False,
-    speed: Annotated[
-        float | None,
-        Option(
-            metavar="X",
-            callback=options.positive,
-            help="Replay a recording X times as fast, then end.",
-        ),
-    ] = None,
-    state: Annotated[
-        Path | None, Option(metavar="DIR", help="Where to remember machines (default: .forewarn).")
-    ] = None,
-    fresh: Annotated[bool, Option("--fresh", help="Forget what an earlier run knew.")] = False,
-    silence: Annotated[
-        float | None,
-        Option(
-            metavar="SECONDS",
-            callback=options.positive,
-            help="Say when nothing comes for this long.",
-        ),
-    ] = None,
     model: options.Model = options.DEFAULT_MODEL,
     repairs: options.Repairs = None,
     new: options.New = False,
+    speed: live.Speed = None,
+    state: live.State = None,
+    fresh: live.Fresh = False,
+    keep: live.Keep = limits.KEPT_READINGS,
+    silence: live.Silence = None,
+    notify_from: live.NotifyFrom = "medium",
+    link: live.Link = None,
+    query: live.Query = None,
+    cursor: live.Cursor = None,
+    poll: live.Poll = live.POLL_SECONDS,
+    nodes: live.Nodes = None,
     decimal: options.Decimal = None,
     day_first: options.DayFirst = None,
     timezone: options.Timezone = None,
 ) -> None:
-    """Follow live readings."""
+    """Follow live readings in a terminal or a pipe."""
+    from forewarn.service import watch as watching
     from forewarn.service.display import display_for
-    from forewarn.service.watch import Watch
+    from forewarn.service.engine import Settings
+    from forewarn.service.opening import Deployment
+    from forewarn.sources.live.opening import SourceOptions
 
     bundle = options.open_bundle(model, decimal, day_first, timezone)
-    path = None if file == "-" else Path(file)
-    with closing(display_for(json)) as display:
-        monitor = Watch(bundle, path, display, repairs, new)
-        if speed:
-            monitor.replay(speed)
-        else:
-            monitor.follow(model, state, fresh, silence)
+    deployment = Deployment(bundle, model, Settings(new, keep, notify_from, link), state, fresh)
+    feed = SourceOptions(source, speed, query, cursor, poll, nodes)
+    watching.watch(deployment, feed, display_for(json), repairs, silence)

@@ -4,34 +4,37 @@ import json
 import sys
 import time
 from collections import deque
-from typing import Any
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from forewarn.service.status import machine_status
+from forewarn.service import views
+from forewarn.service.engine import Answer, Engine
+from forewarn.service.notifications import printable
 from forewarn.service.summary import verdict
-from forewarn.service.watcher import Answer
 
-ALARMS = {"alarm": "reason", "health_alarm": "health_reason", "warning": "warning_reason"}
-_FIGURES = ["risk", "health", "forecast", "time_to_limit"]
 _REDRAW_SECONDS = 0.25
+_MESSAGES_SHOWN = 5
+_LINES_BESIDES_MACHINES = 12
+_STYLES = {"alarm": "bold red", "abnormal": "red", "stuck": "yellow", "silent": "yellow"}
 
 
 class Display:
     """JSON lines on standard output; all else goes to standard error."""
 
-    def show(self, answers: list[Answer]) -> None:
+    def show(self, answers: list[Answer], engine: Engine) -> None:
+        """Called for every delivery, also for an empty one."""
         if answers:
             print("\n".join(json.dumps(row, default=str) for _, row in answers), flush=True)
 
     def say(self, message: str) -> None:
-        print(message, file=sys.stderr, flush=True)
+        """A message for the user, from any thread."""
+        print(printable(message), file=sys.stderr, flush=True)
 
-    def close(self) -> None:
-        pass
+    def finish(self, engine: Engine) -> None:
+        """The feed has ended, or the user has stopped it."""
 
 
 class Log(Display):
@@ -39,43 +42,22 @@ class Log(Display):
 
     def __init__(self) -> None:
         self.console = Console()
-        self.latest: dict[str, tuple[dict[str, Any], float]] = {}
 
-    def show(self, answers: list[Answer]) -> None:
-        for machine, row in answers:
-            stale = {"late", "repeated"} & set((row["flags"] or "").split("; "))
-            shown = self.latest.get(machine, [{}])[0]
-            if machine and not (stale and any(shown.get(name) for name in ALARMS)):
-                self.latest[machine] = row, time.monotonic()
-            if row["raised"] if "raised" in row else any(row.get(name) for name in ALARMS):
-                keys = [
-                    str(row[key])
-                    for key in list(row)[: min(map(list(row).index, _first_figures(row)))]
-                ]
-                self.announce(f"{' '.join(keys)}  {verdict(row, ALARMS)}")
+    def show(self, answers: list[Answer], engine: Engine) -> None:
+        scorer = engine.machines.scorer
+        reasons = {column: alarm.reason for column, alarm in scorer.alarms.items()}
+        for _, row in answers:
+            if row["raised"] if "raised" in row else any(row[column] for column in reasons):
+                keys = list(row.values())[: list(row).index(scorer.columns[0])]
+                self.announce(f"{' '.join(map(str, keys))}  {verdict(row, reasons)}")
 
     def announce(self, line: str) -> None:
-        print(_printable(line), flush=True)
+        """Shows that an alarm was raised."""
+        print(printable(line), flush=True)
 
-    def table(self, most: int) -> Table:
-        ranked = sorted(
-            self.latest.items(),
-            key=lambda item: machine_status(item[1][0], ALARMS).urgency,
-            reverse=True,
-        )
-        figures = _first_figures(ranked[0][1][0]) if ranked else []
-        table = Table("machine", *(name.replace("_", " ") for name in figures), "state", "heard")
-        table.caption = f"and {len(ranked) - most} calmer ones" if len(ranked) > most else None
-        for machine, (row, heard) in ranked[:most]:
-            cells = ["" if row[name] is None else f"{row[name]:.3g}" for name in figures]
-            cells = [machine, *cells, verdict(row, ALARMS), f"{time.monotonic() - heard:.0f} s ago"]
-            style = "bold red" if any(row.get(name) for name in ALARMS) else None
-            table.add_row(*(Text(_printable(cell)) for cell in cells), style=style)
-        return table
-
-    def close(self) -> None:
-        if self.latest:
-            self.console.print(self.table(len(self.latest)))
+    def finish(self, engine: Engine) -> None:
+        if engine.machines.by_key:
+            self.console.print(_table(engine, len(engine.machines.by_key)))
 
 
 class Board(Log):
@@ -83,40 +65,55 @@ class Board(Log):
 
     def __init__(self) -> None:
         super().__init__()
-        self.messages: deque[str] = deque(maxlen=5)
-        self.live, self.drawn = Live(console=self.console, auto_refresh=False), 0.0
-        self.live.start()
+        self._messages: deque[str] = deque(maxlen=_MESSAGES_SHOWN)
+        self._live, self._next_drawing = Live(console=self.console, auto_refresh=False), 0.0
 
-    def show(self, answers: list[Answer]) -> None:
-        super().show(answers)
-        if time.monotonic() - self.drawn > _REDRAW_SECONDS:
-            self._draw()
+    def show(self, answers: list[Answer], engine: Engine) -> None:
+        super().show(answers, engine)
+        if time.monotonic() > self._next_drawing:
+            self._draw(engine)
 
     def announce(self, line: str) -> None:
-        self.messages.append(_printable(line))
+        self._messages.append(printable(line))
 
     def say(self, message: str) -> None:
-        self.announce(message)
+        if self._live.is_started:
+            self.announce(message)
+        else:
+            super().say(message)
 
-    def _draw(self) -> None:
-        table = self.table(max(self.console.height - 12, 3))
-        self.live.update(Group(table, *map(Text, self.messages)), refresh=True)
-        self.drawn = time.monotonic()
+    def finish(self, engine: Engine) -> None:
+        try:
+            self._draw(engine)
+        finally:
+            self._live.stop()
 
-    def close(self) -> None:
-        if self.latest:
-            self._draw()
-        self.live.stop()
-
-
-def _first_figures(row: dict[str, Any]) -> list[str]:
-    return [name for name in _FIGURES if name in row]
+    def _draw(self, engine: Engine) -> None:
+        table = _table(engine, max(self.console.height - _LINES_BESIDES_MACHINES, 3))
+        self._live.start()
+        self._live.update(Group(table, *map(Text, list(self._messages))), refresh=True)
+        self._next_drawing = time.monotonic() + _REDRAW_SECONDS
 
 
-def _printable(text: str) -> str:
-    """A feed's text must not drive the terminal."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text)
+def _table(engine: Engine, most: int) -> Table:
+    figures, clock = engine.machines.scorer.main_figures, engine.bundle.schema.clock
+    entries = views.fleet(engine)
+    table = Table("machine", *(name.replace("_", " ") for name in figures), "state", "last reading")
+    table.caption = f"and {len(entries) - most:,} calmer ones" if len(entries) > most else None
+    for entry in entries[:most]:
+        values = (entry["scores"][name] for name in figures)
+        cells = [
+            entry["machine"],
+            *("" if value is None else f"{value:.3g}" for value in values),
+            ": ".join(filter(None, [entry["status"], entry["reason"]])),
+            clock.say_time(entry["time"]),
+        ]
+        table.add_row(
+            *(Text(printable(cell)) for cell in cells), style=_STYLES.get(entry["status"])
+        )
+    return table
 
 
 def display_for(as_json: bool) -> Display:
+    """JSON if it is asked for, the live table in a terminal, and otherwise a log."""
     return Display() if as_json else Board() if sys.stdout.isatty() else Log()

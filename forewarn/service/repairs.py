@@ -8,6 +8,7 @@ from forewarn.bundle.bundle import Bundle
 from forewarn.core.arrays import Array
 from forewarn.core.clock import DAY
 from forewarn.core.errors import ForewarnError
+from forewarn.core.params import Log
 from forewarn.dataset.failure_log import (
     date_only,
     failed_in,
@@ -56,6 +57,16 @@ def remarks_on(repairs: Repairs, bundle: Bundle) -> list[str]:
     return [said] if strangers else []
 
 
+def _failed_in(cells: Cells, log: Log) -> Array:
+    """The kinds are frozen in the bundle, so editing params.yaml alone would not mend a new one."""
+    known = listed([*log.failures, *log.repairs, *log.ignored], most=12)
+    remedy = (
+        f"Change it to one that the model knows ({known}), or delete the row if nothing was "
+        "renewed. Or add it to log.failures, log.repairs or log.ignored and run `dvc repro`."
+    )
+    return failed_in(cells, log, remedy)
+
+
 def _latest(cells: Cells, column: str, schema: Schema) -> Array:
     """Given only a day, its end: a baseline from before the repair would hide wear."""
     return times_in(cells, column, schema) + DAY * date_only(cells, column, schema)
@@ -72,7 +83,7 @@ def _logged(cells: Cells, bundle: Bundle) -> tuple[Words, Array, Array]:
     cells, start = with_hours(cells, log), str(log.time)
     horizon = schema.clock.span(bundle.label.horizon or 0, "label.horizon")
     back = _latest(cells, start, schema) + (usual_downtime(log, schema, horizon) or 0)
-    started = np.where(np.isnan(failed_in(cells, log)), np.nan, times_in(cells, start, schema))
+    started = np.where(np.isnan(_failed_in(cells, log)), np.nan, times_in(cells, start, schema))
     ended = _latest(cells, log.end, schema) if log.end else back
     return _machines(cells, log.unit, schema), started, np.where(ended >= started, ended, back)
 
@@ -96,5 +107,5 @@ def _listed(cells: Cells, bundle: Bundle) -> tuple[Words, Array, Array]:
     if (unplaced := np.isnan(times) | (names.codes < 0)).any():
         raise cells.error(time, int(unplaced.argmax()), "lacks a time or a machine. Mend the row.")
     if column(log.kind):
-        return names, np.where(np.isnan(failed_in(cells, log)), np.nan, times), times
+        return names, np.where(np.isnan(_failed_in(cells, log)), np.nan, times), times
     return names, times, times

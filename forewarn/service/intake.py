@@ -1,0 +1,126 @@
+"""Following a source for the engine: reconnecting, and noticing when it is down or silent."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from forewarn.core.errors import ForewarnError
+from forewarn.service.engine import Engine
+from forewarn.service.repairs import read_repairs, remarks_on
+from forewarn.sources.live.source import TICK_SECONDS, Delivery, Source, SourceDownError
+
+_LEAST_SILENCE = 10  # seconds before a message
+_LEAST_ALARMING_SILENCE = 300  # seconds before every machine is called silent
+_SILENT_STEPS = 5
+_DOWN_SECONDS = 60  # before someone is notified
+_LONGEST_RETRY_SECONDS = 15
+
+
+class Intake:
+    """A source as the engine sees it, with the clock and the file of repairs."""
+
+    def __init__(
+        self, engine: Engine, source: Source | None, repairs: Path | None, silence: float | None
+    ) -> None:
+        """Without a source, readings come only through `engine.answer`."""
+        self._engine, self._source, self._repairs = engine, source, repairs
+        clock = engine.bundle.schema.clock
+        steps = _SILENT_STEPS * clock.step if clock.kind == "dates" else 0
+        self._silence = silence or max(_LEAST_SILENCE, steps)
+        # Without dates, nothing says how often readings should come.
+        usual = max(_LEAST_ALARMING_SILENCE, steps) if steps else float("inf")
+        self._alarming_silence = silence or usual
+        self._heard, self._arrivals = time.monotonic(), engine.counts["arrived"]
+        self._is_silent = self._is_alarming = self._has_ended = False
+        self._problem: str | None = "not connected yet" if source else None
+        self._failures, self._changed_at, self._next_tick = 0, time.time(), 0.0
+        self._repairs_version: tuple[int, int] | None = None
+        self._take_repairs(is_first=True)
+
+    def deliveries(self) -> Iterator[Delivery]:
+        """The source's, and empty ones while it is down. Store each before taking the next."""
+        while source := self._source:
+            position = self._engine.position(source)
+            try:
+                with closing(source.deliveries(position, self._engine.say)) as deliveries:
+                    for delivery in deliveries:
+                        self._is_up()
+                        self._has_ended = delivery.is_last
+                        self.tick()
+                        yield delivery
+                return
+            except (SourceDownError, OSError) as error:
+                self._is_down(str(error))
+            retry_at = time.monotonic() + min(2**self._failures / 4, _LONGEST_RETRY_SECONDS)
+            while time.monotonic() < retry_at:
+                time.sleep(TICK_SECONDS)
+                self.tick()
+                yield Delivery()
+
+    def tick(self) -> None:
+        """Looks at the clock and at the file of repairs."""
+        self._take_repairs(is_first=False)
+        self._listen()
+        if time.monotonic() < self._next_tick:
+            return
+        self._next_tick = time.monotonic() + TICK_SECONDS
+        self._engine.tick()
+        if self._failures and self._source and time.time() - self._changed_at > _DOWN_SECONDS:
+            title = f"{self._source.name} is down"
+            body = f"{self._problem}\nNo machine is being watched until it is back."
+            self._engine.outbox.post(f"source-down-{self._changed_at:.0f}", title, body)
+
+    def status(self) -> list[dict[str, Any]]:
+        """For the page, the health check and the metrics."""
+        detail, since_at = self._problem, self._changed_at
+        if not detail and self._is_alarming:
+            detail, since_at = "no readings come", time.time() - (time.monotonic() - self._heard)
+        name = self._source.name if self._source else "POST /api/readings"
+        return [{"name": name, "up": detail is None, "detail": detail, "since_at": since_at}]
+
+    def _is_up(self) -> None:
+        if self._problem:
+            if self._failures and self._source:
+                self._engine.say(f"{self._source.name} is back.")
+            self._problem, self._failures, self._changed_at = None, 0, time.time()
+
+    def _is_down(self, problem: str) -> None:
+        if not self._failures and self._source:
+            self._engine.say(f"{self._source.name} is down: {problem.rstrip('.')}. Trying again.")
+            self._changed_at = time.time()
+        self._problem, self._failures = problem, min(self._failures + 1, 10)
+
+    def _listen(self) -> None:
+        if self._arrivals != (arrivals := self._engine.counts["arrived"]) or self._has_ended:
+            if self._is_silent and not self._has_ended:
+                self._engine.say("The feed is back.")
+            self._heard, self._arrivals = time.monotonic(), arrivals
+            self._is_silent = self._is_alarming = False
+        quiet = time.monotonic() - self._heard
+        if quiet > self._alarming_silence and not self._is_alarming:
+            self._is_alarming = True
+            self._engine.all_silent()
+        if quiet > self._silence and not self._is_silent:
+            self._is_silent = True
+            self._engine.say(f"The feed has been silent for {quiet:.0f} s.")
+
+    def _take_repairs(self, is_first: bool) -> None:
+        if not (path := self._repairs):
+            return
+        stat = path.stat() if path.exists() else None
+        version = (stat.st_mtime_ns, stat.st_size) if stat else (0, 0)
+        if version == self._repairs_version:
+            return
+        self._repairs_version, bundle = version, self._engine.bundle
+        try:
+            repairs = read_repairs(path, bundle)
+        except ForewarnError as error:
+            if is_first and not self._engine.machines.by_key:
+                raise
+            self._engine.say(f"{error} The repairs known so far still hold.")
+            return
+        self._engine.add_repairs(repairs)
+        for remark in remarks_on(repairs, bundle):
+            self._engine.say(remark)

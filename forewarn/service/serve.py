@@ -1,0 +1,116 @@
+"""`forewarn serve`: the engine behind the fleet page and its API."""
+
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import uvicorn
+
+from forewarn.core.errors import ForewarnError
+from forewarn.service.display import Display
+from forewarn.service.engine import Engine
+from forewarn.service.intake import Intake
+from forewarn.service.opening import Deployment, running_engine
+from forewarn.service.web.app import create_app
+from forewarn.service.web.guard import token_for
+from forewarn.service.web.posted import PostedReadings
+from forewarn.sources.live.opening import SourceOptions, open_source
+from forewarn.sources.live.source import TICK_SECONDS, Source
+
+_MOST_CONNECTIONS = 2_000
+_GRACE_SECONDS = 5
+
+
+def serve(
+    deployment: Deployment,
+    options: SourceOptions | None,
+    host: str,
+    port: int,
+    repairs: Path | None = None,
+    silence: float | None = None,
+) -> None:
+    """Runs until it is stopped, or until its state can no longer be written."""
+    token, bundle, say = token_for(host), deployment.bundle, Display().say
+    source = open_source(options, bundle.schema, bundle.run_in) if options else None
+    with _listening(host, port) as listener:
+        url = _url(host, listener.getsockname()[1])
+        settings = replace(deployment.settings, link=deployment.settings.link or url)
+        with running_engine(replace(deployment, settings=settings), options, say) as engine:
+            intake, posted = Intake(engine, source, repairs, silence), PostedReadings(engine)
+            server = uvicorn.Server(
+                uvicorn.Config(
+                    create_app(engine, intake, posted, token),
+                    lifespan="off",
+                    ws="none",
+                    log_level="error",
+                    server_header=False,
+                    limit_concurrency=_MOST_CONNECTIONS,
+                    timeout_graceful_shutdown=_GRACE_SECONDS,
+                )
+            )
+            print(f"The fleet page is at {url}", flush=True)
+            _run(server, listener, engine, [posted.work, _following(engine, intake, source)])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    """Bound before the state is opened, so that a port in use stops nothing else."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=_MOST_CONNECTIONS)
+    except OSError as error:
+        raise ForewarnError(
+            f"Cannot listen on {host}, port {port}: {os.strerror(error.errno or 0)}. "
+            "Give another --host or --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(host: str, port: int) -> str:
+    name = socket.gethostname() if host in ("0.0.0.0", "::") else host
+    return f"http://[{name}]:{port}/" if ":" in name else f"http://{name}:{port}/"
+
+
+def _following(engine: Engine, intake: Intake, source: Source | None) -> Callable[[], None]:
+    """One step of following the source or, once there is none, of keeping time."""
+    deliveries = intake.deliveries()
+
+    def step() -> None:
+        if source and (delivery := next(deliveries, None)):
+            engine.take(delivery, source)
+        else:
+            time.sleep(TICK_SECONDS)
+            intake.tick()
+
+    return step
+
+
+def _run(
+    server: uvicorn.Server, listener: socket.socket, engine: Engine, steps: list[Callable[[], None]]
+) -> None:
+    """Repeats each step in a thread. An error in any ends the service, which would be blind."""
+    stopped, errors = threading.Event(), []
+
+    def repeat(step: Callable[[], None]) -> None:
+        try:
+            while not (stopped.is_set() or engine.failure):
+                step()
+        except Exception as error:
+            errors.append(error)
+        server.should_exit = True
+
+    threads = [threading.Thread(target=repeat, args=[step], daemon=True) for step in steps]
+    for thread in threads:
+        thread.start()
+    try:
+        server.run([listener])
+    finally:
+        stopped.set()
+        for thread in threads:
+            thread.join(_GRACE_SECONDS)
+    if error := engine.failure or next(iter(errors), None):
+        raise error

@@ -1,0 +1,1 @@
+"""What `watch` and `serve` remember: one SQLite file, whose format docs/service.md gives."""

@@ -1,0 +1,99 @@
+"""The engine's state as the page, the API and the terminal show it."""
+
+import time
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any, Literal
+
+import numpy as np
+
+from forewarn.service.engine import Engine
+from forewarn.service.episodes import PRIORITIES, Episode
+from forewarn.service.page.fleet import Entry, machine_entry, most_urgent_first
+from forewarn.service.page.history import history_answer
+
+
+def newest_time(engine: Engine) -> float | None:
+    """Of any machine's latest reading."""
+    with engine.database.transaction():
+        return max((machine.time for machine in engine.machines.by_key.values()), default=None)
+
+
+def fleet(engine: Engine) -> list[Entry]:
+    """Every machine with its one status, the most urgent first."""
+    reasons = {column: alarm.reason for column, alarm in engine.machines.scorer.alarms.items()}
+    with engine.database.transaction():
+        now, clock = newest_time(engine) or 0, engine.bundle.schema.clock
+        open_episodes = defaultdict(list)
+        for episode in _open(engine):
+            open_episodes[episode.machine].append(episode.public())
+        entered = {repair.machine: repair.time for repair in engine.repair_log.entered()}
+        # The model may know of repairs that a replay has not reached, so those count only by now.
+        entries = [
+            machine_entry(
+                machine.name,
+                machine.latest,
+                machine.time,
+                now,
+                reasons,
+                clock,
+                silent=(machine.name, "silent") in engine.episodes.current,
+                episodes=open_episodes[machine.name],
+                repaired=machine.time
+                < engine.machines.last_repair(
+                    machine.name, max(now, entered.get(machine.name, now))
+                ),
+                drift=machine.drift.found,
+                model=engine.model,
+            )
+            for machine in engine.machines.by_key.values()
+        ]
+    return most_urgent_first(entries)
+
+
+def alarms(
+    engine: Engine, state: Literal["open", "closed", "all"], machine: str | None
+) -> list[dict[str, Any]]:
+    """Open episodes with the gravest first, then closed ones with the newest first."""
+    with engine.database.transaction():
+        name = None if machine is None else engine.machine(machine).name
+        found = [] if state == "closed" else [e for e in _open(engine) if name in (None, e.machine)]
+        if state != "open":
+            found += [e for e in engine.alarm_log.latest(name) if e.state == "closed"]
+        return [episode.public() for episode in found]
+
+
+def history(
+    engine: Engine, name: str, start: float | None, end: float | None, points: int
+) -> dict[str, Any]:
+    """One machine's scores and readings between two times, thinned to about so many points."""
+    first, last = -np.inf if start is None else start, np.inf if end is None else end
+    with engine.database.transaction():
+        machines, machine = engine.machines, engine.machine(name)
+        rows = machines.stored.history(machine.id, machines.first_shown(machine), first, last)
+        entered = [r.time for r in engine.repair_log.entered() if r.machine == machine.name]
+        until = max([machine.time, *entered])
+        repairs = [when for when in machines.repairs_of(machine.name) if when <= until]
+        episodes = [episode.public() for episode in engine.alarm_log.latest(machine.name)]
+    step = engine.bundle.schema.clock.step
+    return history_answer(machine.name, rows, step, points, repairs, episodes)
+
+
+def status(engine: Engine, sources: list[dict[str, Any]]) -> dict[str, Any]:
+    """The service's own state."""
+    return {
+        "live": True,
+        "clock": asdict(engine.bundle.schema.clock),
+        "sensors": engine.bundle.schema.sensors,
+        "model": engine.model,
+        "now": newest_time(engine),
+        "at": time.time(),
+        "sources": sources,
+        "notifications": engine.outbox.status(),
+        "messages": list(engine.messages),
+    }
+
+
+def _open(engine: Engine) -> list[Episode]:
+    episodes = (e for e in engine.episodes.current.values() if e.state != "closed")
+    return sorted(episodes, key=lambda e: (-PRIORITIES.index(e.priority), e.opened))

@@ -1,0 +1,95 @@
+"""The outbox, against a real webhook receiver and a real mail server."""
+
+import pytest
+
+from forewarn import ForewarnError
+from forewarn.cli import main
+from forewarn.service.notifications import Outbox
+from forewarn.service.state.database import Database
+from tests.servers import Mailbox, Webhook
+from tests.serving import BREAKDOWN, MODEL, PUMP, engine_in, feed, pumps, until
+
+# Apprise looks for this module, and does without it where it is gone.
+pytestmark = pytest.mark.filterwarnings("ignore:.imghdr. is deprecated")
+NAME = "<b>=1+1 @everyone\nBcc: x"
+
+
+@pytest.fixture
+def hook(monkeypatch):
+    with Webhook() as receiver:
+        monkeypatch.setenv("FOREWARN_NOTIFY", receiver.url)
+        yield receiver
+
+
+def test_a_message_gives_the_machine_the_reason_and_a_link_as_text(tmp_path, hook, monkeypatch):
+    with Mailbox() as mailbox:
+        monkeypatch.setenv("FOREWARN_NOTIFY", f"{hook.url} {mailbox.url}")
+        with engine_in(tmp_path, link="http://plant/", lowest_notified="high") as engine:
+            rows = feed(engine, pumps(NAME, rows=slice(60, 90)))
+    [posted], [mail] = hook.received, mailbox.received
+    assert posted["title"] == mail["Subject"]
+    assert posted["title"].startswith("<b>=1+1 @\u200beveryone?Bcc: x: alarm (high priority")
+    assert next(row["reason"] for row in rows if row["alarm"]) in posted["message"]
+    assert "http://plant/#machine=%3Cb%3E%3D1%2B1" in posted["message"]
+    assert rows[0]["model"] in posted["message"]
+    assert {part.get_content_type() for part in mail.walk()} == {"text/plain"}
+    assert mail["Bcc"] is None
+
+
+def test_a_message_outlives_its_process_and_only_its_failed_target_gets_it_again(
+    tmp_path, hook, monkeypatch
+):
+    said, hook.status = [], 500
+    with Webhook() as other:
+        monkeypatch.setenv("FOREWARN_NOTIFY", f"{hook.url} {other.url}")
+        with engine_in(tmp_path, said=said) as engine:
+            feed(engine, PUMP[:60])
+            until(lambda: engine.outbox.status()["error"])
+        hook.status, refused = 200, len(hook.ids)
+        with engine_in(tmp_path) as engine:
+            until(lambda: engine.outbox.status()["waiting"] == 0)
+    assert len(other.ids) == 1
+    assert hook.ids == other.ids * (refused + 1)
+    assert any("do not reach target 1" in line for line in said)
+    assert "s3cret" not in "".join(said)
+    assert not any(b"s3cret" in file.read_bytes() for file in tmp_path.glob("state.*"))
+
+
+def test_a_flood_is_summed_up_without_losing_an_alarm(hook):
+    outbox = Outbox(Database(None), print)
+    for number in range(40):
+        outbox.post(f"n{number}", f"Pump {number}", "worn")
+        outbox.post(f"n{number}", f"Pump {number}", "worn")
+        outbox.send()
+    assert len(hook.received) == 10
+    outbox.send(is_last=True)
+    assert [message["title"] for message in hook.received[10:]] == ["30 alarms"]
+    assert all(f"Pump {number}: worn" in hook.received[10]["message"] for number in range(10, 40))
+
+
+def test_a_target_that_is_not_understood_is_refused_without_quoting_it(monkeypatch):
+    monkeypatch.setenv("FOREWARN_NOTIFY", "pigeon://s3cret@loft")
+    with pytest.raises(ForewarnError, match="URL 1 in FOREWARN_NOTIFY") as refusal:
+        Outbox(Database(None), print)
+    assert "s3cret" not in str(refusal.value)
+
+
+def test_scheduled_runs_over_overlapping_exports_tell_of_a_problem_once(
+    tmp_path, hook, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+
+    def score(rows):
+        PUMP[rows].to_csv("export.csv", index=False)
+        main(["score", "export.csv", "--out", "scores.csv", "--model", str(MODEL), "--notify"])
+        return [message["title"] for message in hook.received]
+
+    assert score(slice(0, 35)) == []
+    hook.status = 500
+    with pytest.raises(SystemExit, match="kept for the next run"):
+        score(slice(0, 60))
+    hook.status = 200
+    hook.received.clear()
+    [title] = score(slice(20, 80))
+    assert title.startswith("P102: alarm (high priority")
+    assert score(slice(40, BREAKDOWN)) == score(slice(0, None)) == [title]
