@@ -27,7 +27,8 @@ BLUE, RED, GREEN, ORANGE, SKY, PINK = (
 GREY, INK = "#999999", "#222222"
 CYCLE = [BLUE, ORANGE, GREEN, PINK, SKY, RED, INK, GREY]
 MARKERS = "os^vDP*X<>"
-WIDTH = 9.0
+WIDTH = 9.0  # inches
+_PALETTE_SIZE = 128  # a third of the bytes of full colour
 
 _STYLE: Any = {
     "axes.axisbelow": True,
@@ -39,6 +40,7 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.titlelocation": "left",
     "axes.titlesize": 9.5,
+    "axes.titley": 1.0,  # else each of the layout's passes measures the ticks to place the title
     "date.converter": "concise",
     "figure.dpi": 110,
     "font.size": 9,
@@ -67,12 +69,13 @@ def figure(
         yield axes[:panels]
         canvas.draw()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
-    image.quantize(128).save(png := io.BytesIO(), "PNG")
+    image.quantize(_PALETTE_SIZE).save(png := io.BytesIO(), "PNG")
     with atomic(path) as partial:
         partial.write_bytes(png.getvalue())
 
 
 def short(name: object, most: int = 38) -> str:
+    """A name of at most this many characters, cut in its middle."""
     text = str(name)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
@@ -93,4 +96,5 @@ def bars(
 
 
 def bars_height(count: int) -> float:
+    """In inches, for a panel of so many lying bars."""
     return 0.7 + 0.24 * count

@@ -13,6 +13,7 @@ _MOST_CATEGORIES = 20
 
 
 def draw_profile(profile: Profile, folder: Path) -> None:
+    """Distributions, the chosen pairs, and failure rates by category, as far as each applies."""
     folder.mkdir(parents=True, exist_ok=True)
     failed = profile.sample[LABEL].to_numpy() == 1
     classes = [("healthy", ~failed, BLUE), ("failure", failed, RED)][: 1 + failed.any()]
@@ -46,8 +47,10 @@ def draw_profile(profile: Profile, folder: Path) -> None:
         with figure(folder / "pairs.png", title, len(pairs), height=2.8) as panels:
             for axes, (x, y) in zip(panels, pairs, strict=True):
                 for label, rows, colour in classes:
-                    own = profile.sample[rows]
-                    axes.plot(own[x], own[y], ".", ms=2.5, alpha=0.6, color=colour, label=label)
+                    points = profile.sample[rows]
+                    axes.plot(
+                        points[x], points[y], ".", ms=2.5, alpha=0.6, color=colour, label=label
+                    )
                 axes.set(xlabel=short(x), ylabel=short(y))
             if failed.any():
                 legend_below(panels[0])

@@ -6,7 +6,9 @@ from forewarn.core import params
 from forewarn.presentation.section import Section
 
 
-def render(head: params.Report, sections: list[Section], skipped: dict[str, str]) -> str:
+def render(
+    head: params.Report, sections: list[Section], skipped: dict[str, str], has_model: bool
+) -> str:
     """The first section leads. `skipped` gives, by title, why an analysis has no section."""
     environment = Environment(
         loader=PackageLoader("forewarn.report", "."),
@@ -16,5 +18,5 @@ def render(head: params.Report, sections: list[Section], skipped: dict[str, str]
         lstrip_blocks=True,
     )
     return environment.get_template("report.html.jinja").render(
-        head=head, sections=sections, skipped=skipped
+        head=head, sections=sections, skipped=skipped, has_model=has_model
     )

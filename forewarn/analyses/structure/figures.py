@@ -12,6 +12,7 @@ from forewarn.presentation.style import BLUE, CYCLE, GREY, INK, MARKERS, RED, fi
 
 _MOST_NAMED = 40  # sensors
 _LONGEST_NAME = 28
+_AT_ONCE, _DELAYED = "without delay (cosine)", "allowing a delay (DTW)"
 _DEEPEST_LEVEL = 200  # SciPy draws by recursion
 
 
@@ -25,7 +26,7 @@ def draw_modes(modes: Modes, folder: Path) -> None:
     with figure(folder / "modes.png", title, 3, height=3, width_ratios=[1.6, 1, 1]) as panels:
         _draw_clusters(panels[0], modes)
         curves = [
-            ("inertia", "spread within clusters (dotted: the elbow)", modes.elbow),
+            ("inertia", "spread within (dotted: the elbow)", modes.elbow),
             ("silhouette", "silhouette (dotted: chosen)", modes.count),
         ]
         for axes, (column, label, marked) in zip(panels[1:], curves, strict=True):
@@ -51,13 +52,14 @@ def draw_sensors(sensors: SensorMap, folder: Path) -> None:
     count = len(sensors.sensors)
     names = np.array([short(name, _LONGEST_NAME) for name in sensors.sensors])
     height = 1.2 + 0.17 * min(count, _MOST_NAMED)
-    shown = {"cosine": sensors.cosine} | ({"DTW": sensors.dtw} if sensors.dtw else {})
-    deciding = "cosine" if sensors.deciding is sensors.cosine else "DTW"
-    title = f"By {deciding} distance, the {count} sensors form {plural(len(sensors.kept), 'group')}"
+    shown = {_AT_ONCE: sensors.cosine} | ({_DELAYED: sensors.dtw} if sensors.dtw else {})
+    deciding = _AT_ONCE if sensors.deciding is sensors.cosine else _DELAYED
+    groups = plural(len(sensors.kept), "group")
+    title = f"The {count} sensors form {groups}: those that join left of the dashed line"
     with figure(folder / "dendrograms.png", title, len(shown), height=height) as panels:
         for axes, (name, merged) in zip(panels, shown.items(), strict=True):
             _draw_dendrogram(axes, merged, names, sensors.cut)
-            axes.set_xlabel(f"{name} distance (left of the dashes: one group)")
+            axes.set_xlabel(f"distance {name}")
 
     distances, order = sensors.deciding.distances, leaves_list(sensors.deciding.linkage)
     closest = np.unravel_index((distances + np.diag([np.inf] * count)).argmin(), distances.shape)
@@ -65,7 +67,7 @@ def draw_sensors(sensors: SensorMap, folder: Path) -> None:
     with figure(folder / "distances.png", title, height=min(height + 1.5, 7.5)) as [axes]:
         ordered = distances[np.ix_(order, order)]
         image = axes.imshow(ordered, cmap="Blues_r", vmin=0, vmax=1, aspect="auto")
-        axes.figure.colorbar(image, label=f"{deciding} distance (dark: alike)")
+        axes.figure.colorbar(image, label=f"distance {deciding}")
         ticks = (range(count), names[order]) if count <= _MOST_NAMED else ([], [])
         axes.set_yticks(*ticks, color=INK)
         axes.set_xticks(*ticks, rotation=45, ha="right")

@@ -93,7 +93,7 @@ def _method(sensors: SensorMap) -> str:
             "compiled part. Install a C compiler (on macOS, also libomp), and reinstall it."
         )
     if sensors.is_series:
-        return "The groups are by dynamic time warping (DTW), which allows for a delay."
+        return "One may also follow the other with a delay, which dynamic time warping (DTW) finds."
     return (
         "The groups are by cosine distance. Dynamic time warping (DTW), which allows for a delay, "
         "is only shown for comparison, because these rows do not follow each other in time."

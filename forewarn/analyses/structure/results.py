@@ -37,7 +37,7 @@ class SensorMap:
     sensors: list[str]
     constant: list[str]  # left out: they never move within a machine, conditions apart
     cosine: Hierarchy
-    dtw: Hierarchy | None  # None where dtaidistance lacks its compiled part
+    dtw: Hierarchy | None  # by the nearer of DTW and cosine; None without dtaidistance's C part
     cut: float  # the distance within which sensors share a group
     is_series: bool
     warped_rows: int  # readings that DTW saw at full resolution

@@ -27,7 +27,8 @@ def map_sensors(
     cosine, dtw, warped_rows = hierarchy(_cosine_distances(series), cut), None, 0
     if warping.is_compiled():
         distances, warped_rows = warping.dtw_distances(series, settings.band)
-        dtw = hierarchy(distances, cut)
+        # DTW is scaled against warped noise, which is strict on noisy sensors that need no delay.
+        dtw = hierarchy(np.minimum(distances, cosine.distances), cut)
     groups = _groups(dtw if dtw and is_series else cosine, names)
     return SensorMap(
         sensors=list(names),
