@@ -51,6 +51,22 @@ def test_the_first_screen_is_computed_from_the_results(finished):
     assert f"{5_000 * test['caught'] - 150 * test['false_alarms']:,}</b>saved" in first
 
 
+def test_the_contents_lead_to_every_part_and_the_first_screen_says_what_to_do(finished):
+    page = (finished("fleet") / "report.html").read_text("utf-8")
+    ids = re.findall(r' id="([^"]+)"', page)
+    contents = page.partition("<nav")[2].partition("</nav>")[0]
+    assert re.findall(r'href="#([^"]+)"', contents) == ids
+    assert len(set(ids)) == len(ids) > 8
+    assert re.search(r"(?s)What to do next.*forewarn score", page.partition("</header>")[0])
+    assert page.count("<details>") > page.count("<details open>")
+
+
+def test_a_skipped_stage_imports_no_heavy_library(copy_of):
+    done = copy_of("milling").call("python", "-X", "importtime", "-m", "stages.forecast")
+    assert "forecast skipped" in done.stdout
+    assert not re.findall(r"\| +(numpy|pandas|scipy|sklearn|matplotlib)\n", done.stderr)
+
+
 def test_a_columns_name_stays_text(project_of, browser, tmp_path):
     table = milling(2_000).rename(columns={"Torque [Nm]": HOSTILE, "Tool wear [min]": "=1+1"})
     project = project_of(table.replace({"Type": {"L": "<script>$^$"}})).run()

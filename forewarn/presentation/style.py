@@ -69,7 +69,7 @@ def figure(
         yield axes[:panels]
         canvas.draw()
     image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba()).convert("RGB")
-    image.quantize(_PALETTE_SIZE).save(png := io.BytesIO(), "PNG")
+    image.quantize(_PALETTE_SIZE, Image.Quantize.MAXCOVERAGE).save(png := io.BytesIO(), "PNG")
     with atomic(path) as partial:
         partial.write_bytes(png.getvalue())
 
