@@ -1,16 +1,22 @@
 """Frozen sensors, silent machines and wrong times, as `score` meets them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from forewarn.bundle.bundle import load_bundle
 from forewarn.core.clock import Clock
 from forewarn.features.memory import Memory, Scope, Segment
 from forewarn.features.validity import Validity
 from forewarn.project.simulate.fleet import fleet
 from forewarn.scoring.recorded import Chronology
-from forewarn.sources.cells import Words
+from forewarn.sources.cells import Cells, Words
 from forewarn.sources.schema import Schema
+from tests.test_bundle import STORED
 
 ROWS = 4_000
 SCHEMA = Schema(["a"], unit="unit", time="time", series=True, clock=Clock("dates"))
@@ -101,3 +107,20 @@ def test_a_machine_is_silent_only_if_another_goes_on_without_it():
     assert chronology(a=range(20), b=range(100, 140)).silent == {}  # one run after another
     assert chronology(a=range(0, 100, 24), b=range(130)).silent == {}  # it is read seldom
     assert chronology(a=range(20), b=[*range(20), 900]).silent == {}  # one wrong time
+
+
+@settings(max_examples=25)
+@given(
+    st.dictionaries(st.integers(0, 129), st.sampled_from([-4_000, 2.01, 365, 4_000]), max_size=3),
+    st.sets(st.integers(1, 129), max_size=8),
+)
+def test_however_a_feed_is_cut_wrong_times_change_no_other_score(wrong, cuts):
+    bundle, table = load_bundle(STORED / "model.forewarn"), pd.read_csv(STORED / "model.csv")[:130]
+    clean = bundle.schema.parse(Cells.of_frame(table, "The feed"))
+    days = np.array([wrong.get(row, 0) for row in range(len(table))])
+    feed, scorer = replace(clean, time=clean.time + 86_400 * days), bundle.scorer()
+    pieces = [scorer.score(feed.take(rows)) for rows in np.split(table.index, sorted(cuts))]
+    found = pd.DataFrame({name: np.hstack([own[name] for own in pieces]) for name in pieces[0]})
+    expected = pd.DataFrame(bundle.scorer().score(clean.take(days == 0)))
+    assert expected["health_alarm"].sum() > 0
+    pd.testing.assert_frame_equal(found[days == 0].reset_index(drop=True), expected)

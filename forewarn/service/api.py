@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,11 @@ from forewarn.service.planning import chance_of_failure, plan_readings, with_pla
 from forewarn.service.repairs import repairs_in
 from forewarn.sources.cells import Cells, as_text
 from forewarn.sources.long_form import is_long, widened
+from forewarn.sources.names import find
+from forewarn.sources.numbers import LARGEST
+from forewarn.sources.schema import Readings
+
+_PLAIN_NUMBERS = {float, int, np.float64, type(None)}
 
 
 def load(path: str | PathLike[str] = "models/model.forewarn") -> "Model":
@@ -109,17 +115,31 @@ class Monitor:
     def __init__(self, bundle: Bundle, new: bool = False) -> None:
         self._bundle, self._scorer, self._steps = bundle, bundle.scorer(new), 0
         self._drift = RecentDrift(bundle.drift_reference, bundle.schema.sensors)
+        others = replace(bundle.schema, sensors=[])
+        needed = {find(name, bundle.schema.sensors) for name in [*others.inputs, *others.keys]}
+        self._only_sensors = set(bundle.schema.sensors) - needed
 
     def step(self, reading: Mapping[str, Any]) -> dict[str, Any]:
         """One row of `forewarn score`, with None for what is not judged."""
         self._steps += 1
-        cells, schema = _row(reading, "The reading", self._steps), self._bundle.schema
-        readings = schema.parse(cells)
+        (cells, readings), schema = self._parsed(reading), self._bundle.schema
         scores = self._scorer.score(readings)
         for remark in self._scorer.remarks():
             warnings.warn(remark, stacklevel=2)
         self._drift.add(readings.values[readings.running == 1])
         return next(records(key_columns(cells, schema, scores), scores, self._scorer.alarms))
+
+    def _parsed(self, reading: Mapping[str, Any]) -> tuple[Cells, Readings]:
+        """Sensors that are given as plain numbers need no parsing, which would take most time."""
+        schema = self._bundle.schema
+        given = [reading.get(name, "") for name in schema.sensors]
+        if schema.read.quality_of or not set(map(type, given)) <= _PLAIN_NUMBERS:
+            cells = _row(reading, "The reading", self._steps)
+            return cells, schema.parse(cells)
+        others = {name: value for name, value in reading.items() if name not in self._only_sensors}
+        cells, values = _row(others, "The reading", self._steps), np.array([given], float)
+        readings = replace(schema, sensors=[]).parse(cells)
+        return cells, replace(readings, values=np.where(np.abs(values) < LARGEST, values, np.nan))
 
     def repaired(self, machine: object, time: object) -> None:
         """The machine is as new from this time on."""

@@ -22,7 +22,7 @@ WITH_UNIT = (
     r"(?P<unit>(?:[°º℃℉] ?|(?i:deg) |1/)?[\pL℃℉°][\pL/·*²³]{0,7}(?:[23](?:/\pL{1,3})?)?)$"
 )
 _SAMPLED_CELLS = 1_000
-_LARGEST = 1e30  # beyond it lie loggers' fault codes, and trees work in float32
+LARGEST = 1e30  # beyond it lie loggers' fault codes, and trees work in float32
 _STATES = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0}
 
 
@@ -98,7 +98,7 @@ def numbers(
         values = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         values = _spelled_numbers(cells, name, mark, statuses, unit)
-    return np.where(np.abs(values) < _LARGEST, values, np.nan)
+    return np.where(np.abs(values) < LARGEST, values, np.nan)
 
 
 def _spelled_numbers(

@@ -80,12 +80,13 @@ def load_side(project: Path, name: str, commit: str | None) -> Side:
             name,
             dotted(load_params(copy / "params.yaml").model_dump()),
             next(dep["md5"] for dep in deps if dep["path"] == RAW.as_posix()),
-            {analysis.name: _results(analysis, copy) for analysis in reviewed_analyses()},
+            {analysis.name: results_of(analysis, copy) for analysis in reviewed_analyses()},
             remarks,
         )
 
 
-def _results(analysis: Analysis, copy: Path) -> Any:
+def results_of(analysis: Analysis, copy: Path) -> Any:
+    """What a review compares of an analysis, or why it was skipped."""
     try:
         return analysis.load_for_review(copy)
     except UnsupportedError as reason:
