@@ -10,6 +10,7 @@ from forewarn.core.params import Params
 
 if TYPE_CHECKING:
     from forewarn.analyses.prepared import PreparedData
+    from forewarn.analyses.verdicts import Verdicts
     from forewarn.dataset.dataset import Dataset
     from forewarn.dataset.split import Split
     from forewarn.presentation.section import Section
@@ -26,9 +27,9 @@ class EarlyWarning(Analysis):
             raise UnsupportedError("no forecast.signal is set.")
 
     def model_type(self) -> type:
-        from forewarn.analyses.forecast.forecaster import Forecaster
+        from forewarn.analyses.forecast.warning import WarningModel
 
-        return Forecaster
+        return WarningModel
 
     def study_type(self) -> type:
         from forewarn.analyses.forecast.results import ForecastStudy
@@ -36,14 +37,14 @@ class EarlyWarning(Analysis):
         return ForecastStudy
 
     def fit(self, data: "PreparedData", params: Params) -> Fit:
-        from forewarn.analyses.forecast.study import fit_forecaster
+        from forewarn.analyses.forecast.learn import learn_warning
 
-        return fit_forecaster(data, params.forecast, params.alarm)
+        return learn_warning(data, params.forecast, params.alarm)
 
     def evaluate(self, fit: Fit, data: "PreparedData", params: Params) -> Study:
-        from forewarn.analyses.forecast.study import study_forecast
+        from forewarn.analyses.forecast.study import study_warning
 
-        return study_forecast(data, *fit.notes)
+        return study_warning(fit.model, fit.notes, data)
 
     def report(self, study: Any, dataset: "Dataset", split: "Split", plots: Path) -> "Section":
         from forewarn.analyses.forecast.figures import draw_forecast
@@ -51,6 +52,11 @@ class EarlyWarning(Analysis):
 
         draw_forecast(study, dataset.schema.clock, plots)
         return forecast_section(study, dataset.schema.clock, plots)
+
+    def review(self, before: Any, after: Any) -> "Verdicts":
+        from forewarn.analyses.forecast.review import review_warning
+
+        return review_warning(before, after)
 
 
 ANALYSIS = EarlyWarning()

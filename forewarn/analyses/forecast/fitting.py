@@ -53,10 +53,14 @@ def estimator(model: params.Forecaster, trees: int, depth: int) -> Any:
 
 
 class Fitted:
+    """A model as its library fitted it."""
+
     def predict(self, inputs: Array, sizes: list[int]) -> list[Array]:
+        """Rows × knots, for an ensemble of each of these sizes."""
         return [self.frozen().predict(inputs)] * len(sizes)
 
     def frozen(self) -> Predictor:
+        """As plain data."""
         raise NotImplementedError
 
 
@@ -95,7 +99,7 @@ class _Boosted(Fitted):
 
     def predict(self, inputs: Array, sizes: list[int]) -> list[Array]:
         staged = (self.booster.inplace_predict(inputs, iteration_range=(0, n)) for n in sizes)
-        return [own.reshape(len(inputs), -1) for own in staged]
+        return [changes.reshape(len(inputs), -1) for changes in staged]
 
     def frozen(self) -> Predictor:
         return Summed(of_booster(self.booster))
@@ -107,15 +111,16 @@ class _AdaBoosted(Fitted):
         self.members, weights = [], []
         for step in changes.T:
             members = boosted.fit(inputs, step).estimators_
-            trees = [[t.tree_ for t in getattr(own, "estimators_", [own])] for own in members]
+            trees = [_trees_of(member) for member in members]
             self.members += trees + trees[:1] * (size - len(trees))  # it may stop early
             weights.append(boosted.estimator_weights_)
         self.weights = np.array(weights)
 
     def predict(self, inputs: Array, sizes: list[int]) -> list[Array]:
-        votes = np.hstack(
-            [np.mean([_leaves(tree, inputs) for tree in own], axis=0) for own in self.members]
-        ).reshape(len(inputs), *self.weights.shape)
+        by_member = [
+            np.mean([_leaves(tree, inputs) for tree in trees], axis=0) for trees in self.members
+        ]
+        votes = np.hstack(by_member).reshape(len(inputs), *self.weights.shape)
         return [weighted_median(votes[..., :size], self.weights[:, :size]) for size in sizes]
 
     def frozen(self) -> Predictor:
@@ -127,11 +132,16 @@ class _AdaBoosted(Fitted):
         return Voted(of_terms(terms, self.width), self.weights)
 
 
+def _trees_of(member: Any) -> list[Any]:
+    return [tree.tree_ for tree in getattr(member, "estimators_", [member])]
+
+
 def _leaves(tree: Any, inputs: Array) -> Array:
     return tree.predict(np.ascontiguousarray(inputs, np.float32)).reshape(len(inputs), -1)
 
 
 def fit(model: params.Forecaster, trees: int, depth: int, inputs: Array, changes: Array) -> Fitted:
+    """To predict `changes`, which are rows × knots."""
     if model in UNTUNED:
         return _Linear(inputs, changes * (model == "linear"))
     kinds = {"extra_trees": _Forest, "forest": _Forest, "boosting": _Boosted}

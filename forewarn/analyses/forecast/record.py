@@ -1,4 +1,4 @@
-"""A signal's whole record: its future at each reading, and the times that it passed its limit."""
+"""A signal's record on one side of the split: its future, its upsets, and how a warning fares."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,159 +7,123 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from forewarn.alarms.events import Timeline
+from forewarn.alarms.events import Outcomes, Timeline
 from forewarn.alarms.policy import Policy
-from forewarn.analyses.forecast import params
-from forewarn.analyses.forecast.forecaster import Signal
 from forewarn.analyses.forecast.windows import Grid
-from forewarn.core import limits
-from forewarn.core.arrays import Array, runs, varying
-from forewarn.core.errors import ForewarnError, UnsupportedError
-from forewarn.core.params import Alarm
-from forewarn.dataset.dataset import ACTIVE, LIFE, TIME, UNIT, Dataset
-from forewarn.dataset.split import VALIDATE, Folds, Sides
-from forewarn.sources.names import require
+from forewarn.core.arrays import Array, runs
+from forewarn.dataset.dataset import LIFE, TIME
+from forewarn.features.windows import window_mean
 
-_HORIZON_WINDOWS = 2  # a warning within this many windows before the limit has caught it
+_MOST_UNSETTLED = 0.25  # share of a life that is left out because its record ends
 
 
 @dataclass(frozen=True)
 class Record:
-    """The active rows, on one time axis with a gap between lives."""
+    """Rows in order of life and time. An *upset* is a stay past the limit."""
 
-    signal: Signal
     grid: Grid
+    limit: float  # turned
+    horizon: float  # in the clock's units: a warning this soon before an upset has caught it
     policy: Policy
-    rows: pd.DataFrame  # machine and own time
-    times: Array
+    times: Array  # on one axis, with a gap between lives
     life: Array
-    values: Array  # turned
-    train: Array
-    test: Array
-    folds: Folds
+    signal: Array  # turned
 
     @classmethod
-    def from_table(
+    def from_rows(
         cls,
-        table: pd.DataFrame,
-        dataset: Dataset,
-        split: Sides,
-        settings: params.Forecast,
-        alarm: Alarm,
+        rows: pd.DataFrame,
+        signal: Array,
+        limit: float,
+        grid: Grid,
+        horizon: float,
+        policy: Policy,
     ) -> Self:
-        schema, active = dataset.schema, table[ACTIVE].to_numpy()
-        if not schema.series:
-            raise UnsupportedError("the rows are snapshots. Set data.time or data.series.")
-        grid = _grid(dataset, settings)
-        signal = _signal(table[split.train], schema.sensors, settings)
-        rows = table.loc[active, [UNIT, TIME, LIFE]].reset_index(drop=True)
+        """From ingested rows, and the turned signal at each."""
         life, apart = rows[LIFE].to_numpy(), grid.max_gap + 4 * grid.gathered * grid.step
         steps = np.where(np.diff(life) == 0, np.diff(rows[TIME].to_numpy()), apart)
-        return cls(
-            signal,
-            grid,
-            Policy.from_params(alarm, schema, _HORIZON_WINDOWS * grid.window * grid.step),
-            rows,
-            np.concatenate([[0], steps.cumsum()]),
-            life,
-            signal.turned(table[schema.sensors].to_numpy(float))[active],
-            split.train[active],
-            split.test[active],
-            split.folds.take(active),
-        )
+        return cls(grid, limit, horizon, policy, np.append(0, steps.cumsum()), life, signal)
 
-    def future(self, rows: Array) -> Array:
-        """The raw signal at each step ahead."""
-        at = self.grid.positions(self.times, rows, np.arange(1, self.grid.ahead + 1))
-        return self.values[at, 0]
+    def future(self, rows: Array, steps: Array | None = None) -> Array:
+        """Rows × steps: the signal at these steps ahead, or at each step of the forecast."""
+        steps = np.arange(1, self.grid.ahead + 1) if steps is None else steps
+        return self.signal[self.grid.positions(self.times, rows, steps)]
+
+    def level(self, readings: int) -> Array:
+        """The mean of each row's last so many readings within its life."""
+        return np.concatenate(
+            [window_mean(self.signal[life], readings) for life in runs(self.life)]
+        )
 
     @cached_property
     def whole_ahead(self) -> Array:
-        """Rows whose future is there: no gap, no missing signal, and no other side of the split."""
+        """Which rows' future is there, with no gap and no missing signal."""
         rows, grid = np.arange(len(self.times)), self.grid
         end = grid.positions(self.times, rows, np.array([grid.ahead]))[:, 0]
         reached = self.times[end] >= self.times + (grid.ahead - 0.5) * grid.step
-        missing = np.concatenate([[0], np.isnan(self.values[:, 0]).cumsum()])
-        whole = (grid.segment_starts(self.times)[end] <= rows) & (missing[end + 1] == missing[rows])
-        return reached & whole & (self.train == self.train[end])
+        missing = np.append(0, np.isnan(self.signal).cumsum())
+        unbroken = grid.segment_starts(self.times)[end] <= rows
+        return reached & unbroken & (missing[end + 1] == missing[rows])
 
     @cached_property
     def upsets(self) -> Array:
-        """The first and last row of each stay past the limit. Stays that follow closely are one."""
-        past = np.flatnonzero(self.values[:, 0] >= self.signal.limit)
-        stay = np.cumsum(np.diff(self.times[past], prepend=-np.inf) > self.horizon)
-        return np.array([(past[run][0], past[run][-1]) for run in runs(stay)], int).reshape(-1, 2)
-
-    @property
-    def horizon(self) -> float:
-        return _HORIZON_WINDOWS * self.grid.window * self.grid.step
+        """Upsets × 2: the first and last row. Stays within a horizon of each other are one."""
+        past = np.flatnonzero(self.signal >= self.limit)
+        later = np.diff(self.times[past], prepend=-np.inf) > self.horizon
+        upset = np.cumsum(later | (np.diff(self.life[past], prepend=-1) != 0))
+        return np.array([past[run][[0, -1]] for run in runs(upset)], int).reshape(-1, 2)
 
     @cached_property
-    def _ahead(self) -> tuple[Array, Array, Array]:
-        """By row: its next upset or -1, the time until it, and whether a warning counts."""
-        starts, ends = self.upsets.T
-        rows = np.arange(len(self.times))
-        # An upset keeps its first readings, so that a warning which comes just late still counts.
-        last = np.minimum(starts + self.policy.n - 1, len(rows) - 1)
-        event = np.searchsorted(last, rows)
-        left = np.append(self.times[starts], np.inf)[event] - self.times
-        over = np.append(-np.inf, self.times[ends] + self.horizon)[event]
-        same_life = np.append(self.life[starts], -1)[event] == self.life
-        counts = (self.times > over) | ~(np.append(-1, self.life[ends])[event] == self.life)
-        return np.where(same_life, event, -1), np.where(same_life, left, np.inf), counts
-
-    def counted(self, side: Array) -> Array:
-        """Rows at which a warning is right or wrong: not during an upset, nor just after."""
-        return np.flatnonzero(side & self._ahead[2])
-
-    def require_calm_rows(self) -> None:
-        validated = (self.folds.roles == VALIDATE).any(axis=0)
-        if any(len(self.counted(side)) <= self.policy.n for side in (validated, self.test)):
-            raise ForewarnError(
-                f"{self.signal.name} hardly ever stays within "
-                f"{self.signal.sign * self.signal.limit:g}, "
-                "so there is nothing to warn of. Check forecast.limit and forecast.direction."
-            )
+    def _upsets_begun(self) -> Array:
+        """How many upsets began at or before each row, which is also the next one's number."""
+        return np.searchsorted(self.upsets[:, 0], np.arange(len(self.times)), side="right")
 
     @cached_property
-    def in_upset(self) -> Array:
-        return (self._ahead[1] <= self.horizon) | ~self._ahead[2]
+    def left(self) -> Array:
+        """The time until the life's next upset; infinite if none follows."""
+        starts = self.upsets[:, 0]
+        same_life = np.append(self.life[starts], -1)[self._upsets_begun] == self.life
+        start = np.append(self.times[starts], np.inf)[self._upsets_begun]
+        return np.where(same_life, start - self.times, np.inf)
+
+    @cached_property
+    def aftermath(self) -> Array:
+        """Which rows are in an upset, or within a horizon after it."""
+        ends = self.upsets[:, 1]
+        same_life = np.append(-1, self.life[ends])[self._upsets_begun] == self.life
+        end = np.append(-np.inf, self.times[ends])[self._upsets_begun]
+        return same_life & (self.times <= end + self.horizon)
+
+    @cached_property
+    def counted(self) -> Array:
+        """Which rows a warning is right or wrong at.
+
+        Not in an upset's aftermath, nor just before a life's record ends short of the limit: a
+        filter that was changed in good time does not show that the warning was false.
+        """
+        times = pd.Series(self.times).groupby(self.life)
+        first, last = times.transform("first").to_numpy(), times.transform("last").to_numpy()
+        unsettled = last - self.times < np.minimum(self.horizon, _MOST_UNSETTLED * (last - first))
+        return ~self.aftermath & ~(unsettled & np.isinf(self.left))
 
     def sustained(self, scores: Array) -> Array:
+        """As the alarm policy's k of n."""
         return self.policy.sustained_by_life(scores, self.life)
 
     def timeline(self, rows: Array) -> Timeline:
         """For scores that are already sustained: votes must not leap over the rows left out."""
-        event, left = self._ahead[0][rows], self._ahead[1][rows]
-        due, policy = left <= self.horizon, Policy(hold_off=self.policy.hold_off)
-        return Timeline(due, self.life[rows], self.times[rows], event, left, self.horizon, policy)
+        left, policy = self.left[rows], Policy(hold_off=self.policy.hold_off)
+        upset = np.where(np.isinf(left), -1, self._upsets_begun[rows])
+        life, times = self.life[rows], self.times[rows]
+        return Timeline(left <= self.horizon, life, times, upset, left, self.horizon, policy)
 
 
-def _grid(dataset: Dataset, settings: params.Forecast) -> Grid:
-    clock = dataset.schema.clock
-    lookback, ahead, span, gap = (
-        clock.readings(getattr(settings, key), f"forecast.{key}")
-        for key in ("lookback", "ahead", "smoothing", "max_gap")
-    )
-    grid = Grid(clock.step, lookback, ahead, span, (gap + 0.5) * clock.step)
-    remedy = "Shorten forecast.lookback and forecast.ahead, or export coarser data."
-    limits.require_within(grid.gathered, limits.FORECAST_STEPS, "steps in a window", remedy)
-    return grid
-
-
-def _signal(train: pd.DataFrame, sensors: list[str], settings: params.Forecast) -> Signal:
-    name, limit = require(str(settings.signal), sensors, "forecast.signal"), settings.limit or 0
-    if not train[name].count():
-        raise ForewarnError(f"forecast.signal '{name}' has no training readings. Name another.")
-    down = (
-        limit < train[name].median()
-        if settings.direction == "auto"
-        else settings.direction == "down"
-    )
-    if settings.inputs is None:
-        others = [other for other in sensors if varying(train[other].to_numpy())]
-    else:
-        others = [require(other, sensors, "forecast.inputs") for other in settings.inputs]
-    columns = [sensors.index(own) for own in dict.fromkeys([name, *others])]
-    sign = -1.0 if down else 1.0
-    return Signal(name, columns, sign, sign * limit)
+def tally(outcomes: Outcomes) -> dict[str, float]:
+    """A warning's outcomes as the report's columns. The lead is in the clock's units."""
+    counts = outcomes.counts
+    return {
+        "caught": counts.caught,
+        "missed": counts.missed,
+        "median lead": float(pd.Series(outcomes.lead).dropna().median()),
+        "false warnings": counts.false_alarms,
+    }

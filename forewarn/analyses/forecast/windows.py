@@ -20,14 +20,17 @@ class Recent:
 
 @dataclass(frozen=True)
 class Grid:
+    """`step` and `max_gap` are in the clock's units, and the other lengths in steps."""
+
     step: float
     lookback: int
     ahead: int
-    span: int
+    span: int  # of the EWMA
     max_gap: float
 
     @property
     def window(self) -> int:
+        """The steps that a state describes."""
         return self.lookback + self.ahead
 
     @property
@@ -49,6 +52,7 @@ class Grid:
         return (weights / weights.sum(axis=0))[:, -self.window :]
 
     def segment_starts(self, times: Array) -> Array:
+        """For each row, the first row since the last gap."""
         after_gap = np.diff(times, prepend=times[0]) > self.max_gap
         return np.maximum.accumulate(np.where(after_gap, np.arange(len(times)), 0))
 
@@ -77,11 +81,13 @@ class Grid:
         return np.hstack([smooth[..., -1], moves.reshape(len(smooth), -1), lags])
 
     def sensor_of_inputs(self, sensors: int) -> Array:
+        """For each column of `inputs`, the sensor that it comes from."""
         lags = np.zeros(min(self.lookback, _SIGNAL_LAGS), int)
         return np.concatenate([np.arange(sensors), np.arange(1, sensors).repeat(2), lags])
 
 
 def _carried(raw: Array) -> Array:
+    """Each missing value replaced by the one before it, along the last axis."""
     latest = np.maximum.accumulate(np.where(np.isnan(raw), 0, np.arange(raw.shape[-1])), axis=-1)
     return np.take_along_axis(raw, latest, axis=-1)
 

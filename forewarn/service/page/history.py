@@ -102,4 +102,6 @@ def _rounded(column: Array) -> list[float | None]:
         low, high = np.quantile(column[known], [0.25, 0.75])
         size = (high - low) or np.ptp(column[known]) or abs(high) or 1.0
         column = column.round(int(np.clip(_DIGITS - np.ceil(np.log10(size)), 0, 15)))
-    return np.where(known, column.astype(object), None).tolist()
+    shown = column.astype(object)
+    shown[~known] = None
+    return list(shown)

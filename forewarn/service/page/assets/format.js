@@ -64,7 +64,8 @@ function saySpan(span, clock) {
 function sayFigure(value, figure, clock) {
   if (value == null) return "–";
   if (figure.kind === "share") return sayShare(value);
-  return figure.kind === "span" ? saySpan(value * figure.scale, clock) : sayNumber(value);
+  if (figure.kind === "span") return saySpan(value * figure.scale, clock);
+  return figure.limit === 1 && value < 10 ? value.toFixed(2) : sayNumber(value);
 }
 
 /** A figure's interval in a scored row, or "" if it has none. */

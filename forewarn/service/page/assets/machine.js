@@ -2,6 +2,8 @@
 
 const RECENT_SPANS = [10 * MINUTE, HOUR, DAY, 7 * DAY, 30 * DAY, 365 * DAY];
 const RECENT_NAMES = ["10 min", "1 h", "1 day", "7 days", "30 days", "1 year"];
+const RECENT_STEPS = [20, 100, 500, 2000];
+const OPENING_STEPS = 700;
 const ZOOM_SETTLED = 250; // milliseconds without a change, after which the detail is fetched
 
 function figureChart(axis, figure, status) {
@@ -139,10 +141,14 @@ class MachineView {
     }
     if (!this.status.series) return refill(this.charts, this.readings(history));
     if (!this.axis && !history.time.length) return refill(this.charts, h("p.empty", "No readings are kept."));
-    if (!this.axis) this.build();
+    const opening = !this.axis;
+    if (opening) this.build();
     const start = range ? this.axis.whole[0] : history.time[0] ?? this.entry.time;
     this.axis.show(history, [start, Math.max(history.time.at(-1) ?? start, this.entry.time, ...history.repairs)]);
     refill(this.legend, legend(history));
+    // The page opens on the recent past, where the reason for today's status is to be seen.
+    const [recent] = this.recentSpans().findLast(([span]) => span <= OPENING_STEPS * this.status.clock.step) ?? [];
+    if (opening && recent) return this.showLast(recent);
     this.showRanges();
     this.axis.draw();
   }
@@ -172,25 +178,35 @@ class MachineView {
       h("div.charts", sensors.map((name) => sensorChart(this.axis, name, status).element)));
   }
 
-  showRanges() {
-    const { axis, status: { clock } } = this, length = axis.whole[1] - axis.whole[0];
-    const counts = [20, 100, 500, 2000, 10_000].map((steps) => steps * clock.step);
+  /** The lengths and names of the ranges worth a button. */
+  recentSpans() {
+    const { axis: { whole }, status: { clock } } = this;
     const spans = clock.kind === "dates"
       ? RECENT_SPANS.map((span, at) => [span, RECENT_NAMES[at]])
-      : counts.map((span) => [span, `Last ${sayNumber(span)}`]);
-    const width = axis.range ? axis.range[1] - axis.range[0] : Infinity;
-    const recent = ([span, label]) => h("button", {
-      "aria-pressed": String(span === width || Math.abs(span - width) < 1e-6 * width && width < Infinity),
-      onclick: () => axis.zoomTo(axis.whole[1] - Math.min(span, 1e15), axis.whole[1]),
-    }, label);
+      : RECENT_STEPS.map((steps) => [steps * clock.step, `Last ${sayNumber(steps * clock.step)}`]);
+    return spans.filter(([span]) => span >= 10 * clock.step && span < whole[1] - whole[0]).slice(0, 4);
+  }
+
+  showLast(span) {
+    const end = this.axis.whole[1];
+    this.axis.zoomTo(end - span, end);
+  }
+
+  showRanges() {
+    const { axis } = this, width = axis.shown[1] - axis.shown[0];
+    const button = (label, pressed, onclick) => h("button", { "aria-pressed": String(pressed), onclick }, label);
+    const recent = ([span, label]) =>
+      button(label, Boolean(axis.range) && Math.abs(span / width - 1) < 1e-6, () => this.showLast(span));
     const pan = (share, mark, label) => h("button", {
       "aria-label": label,
       disabled: !axis.range && "",
       onclick: () => axis.zoomTo(...axis.shown.map((time) => time + share * (axis.shown[1] - axis.shown[0]))),
     }, mark);
     refill(this.ranges,
-      spans.filter(([span]) => span >= 10 * clock.step && span < length).slice(-3).map(recent),
-      recent([Infinity, "All"]), pan(-0.5, "‹", "Earlier"), pan(0.5, "›", "Later"),
+      this.recentSpans().map(recent),
+      button("All", !axis.range, () => axis.zoomTo(...axis.whole)),
+      pan(-0.5, "‹", "Earlier"),
+      pan(0.5, "›", "Later"),
       h("small", "Drag across a chart to zoom"));
   }
 }
