@@ -53,10 +53,10 @@ def test_a_console_without_the_letters_of_a_name_is_no_error(tmp_path):
 
 def test_it_overwrites_nothing(tmp_path):
     (tmp_path / "README.md").write_text("Mine")
-    (tmp_path / ".gitignore").write_text("mine\n")
+    (tmp_path / ".gitignore").write_bytes(theirs := "# für mich …\n".encode("cp1252"))
     Project.init(tmp_path, "milling")
     assert (tmp_path / "README.md").read_text() == "Mine"
-    assert (tmp_path / ".gitignore").read_text().startswith("mine\n")
+    assert (tmp_path / ".gitignore").read_bytes().startswith(theirs)
     with pytest.raises(ForewarnError, match="overwrites nothing"):
         Project.init(tmp_path, "fleet")
 

@@ -75,3 +75,10 @@ def test_the_first_screen_has_the_question_the_costs_and_the_columns_however_man
 
 def test_the_released_params_open():
     assert load_params(ROOT / "tests/format_1/params.yaml").data.sensors
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named(tmp_path, encoding):
+    (path := tmp_path / "params.yaml").write_text("data: {path: °.csv}\n", encoding)
+    with pytest.raises(ForewarnError, match="Save it as UTF-8"):
+        load_params(path)

@@ -57,6 +57,11 @@ def create_project(folder: Path, example: str | None, hints: Hints) -> list[str]
                 for file in tables_in(source)
             }
         _write(folder, files, data)
+    if not str(folder.resolve()).isascii():
+        said.append(
+            "DVC cannot queue experiments while the path of its cache has letters beyond ASCII. "
+            "Before a sweep, move the project, or its cache with `dvc cache dir --local DIR`."
+        )
     return [*said, f"Created {folder}. Next: cd {shlex.quote(str(folder))} && dvc repro"]
 
 

@@ -27,11 +27,14 @@ log = logging.getLogger(__name__)
 def read_yaml(path: Path) -> Any:
     """Plain data only. A mistake in the file is named by its line."""
     try:
-        return YAML(typ="safe", pure=True).load(path)  # YAML 1.2, as DVC reads it
+        # YAML 1.2 in UTF-8, as DVC reads it
+        return YAML(typ="safe", pure=True).load(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise ForewarnError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
-        problem = getattr(error, "problem", "it is not UTF-8 text")
+        problem = getattr(error, "problem", "it holds a control character")
         raise ForewarnError(
             f"{path}{place}: {problem}. Check the indentation, and quote text that holds "
             "brackets, colons or backticks."

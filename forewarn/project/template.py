@@ -7,7 +7,7 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 import forewarn
-from forewarn.core.files import write_text
+from forewarn.core.files import atomic
 from forewarn.project.stamp import STAMP, library_stamp
 
 EXAMPLES = ["milling", "fleet", "column", "ai4i", "turbofan", "pump"]
@@ -55,13 +55,15 @@ def add_settings(folder: Path) -> None:
     for name in SETTINGS:
         # Unlike the checkout's, a project's raw data is DVC's to track, not git's.
         ours = text_of(name).replace("!/data/raw\n", "").splitlines()
-        text = (folder / name).read_text("utf-8") if (folder / name).exists() else ""
-        theirs = HIDING_PATTERN.sub(r"\1?*", text).splitlines()
+        # As Latin-1, any bytes pass through unchanged.
+        text = (folder / name).read_text("latin-1") if (folder / name).exists() else ""
+        theirs = HIDING_PATTERN.sub(r"\1?*", text).removesuffix("\n").split("\n") if text else []
         added = [line for line in ours if line not in theirs]
         if "/data/?*" in added:  # an exception counts only after its pattern
             added = [line for line in ours if line in added or line.startswith("!")]
-        if any(added) or theirs != text.splitlines():
-            write_text(folder / name, "\n".join([*theirs, *added, ""]))
+        if any(added) or HIDING_PATTERN.search(text):
+            with atomic(folder / name) as partial:
+                partial.write_bytes("\n".join([*theirs, *added, ""]).encode("latin-1"))
 
 
 def requirement() -> str:

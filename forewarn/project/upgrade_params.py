@@ -20,7 +20,7 @@ def upgraded_params(path: Path, released: bool) -> tuple[str, list[str]]:
 
     Every param is written out, because `dvc exp run -S` can set no other.
     """
-    text, written = path.read_text("utf-8-sig"), read_yaml(path)
+    written, text = read_yaml(path), path.read_text("utf-8-sig")
     tree, said = migration.with_todays_keys(written), _changed_keys(dotted(written))
     if released:
         said += _move_defaults(tree)

@@ -12,7 +12,7 @@ from forewarn.project.template import HIDING_PATTERN
 def is_hidden(folder: Path) -> bool:
     """Whether this project's .gitignore still hides the pointer."""
     path = folder / ".gitignore"
-    return path.exists() and bool(HIDING_PATTERN.search(path.read_text("utf-8")))
+    return path.exists() and bool(HIDING_PATTERN.search(path.read_text("latin-1")))
 
 
 def true_digest(project: Path, commit: str, copy: Path) -> str:
