@@ -4,7 +4,7 @@ from benchmarks.inputs import WITHOUT_RULES
 from benchmarks.measure import show
 from forewarn.analyses.risk.results import Comparison, Selection
 from forewarn.analyses.risk.training import Training
-from forewarn.dataset.profile import Profile
+from forewarn.checks.profile import Profile
 from tests.project import Project, stages_until
 
 

@@ -1,11 +1,10 @@
-"""Read the user's files into one typed, ordered and labelled table."""
+"""Read the user's files into typed, ordered and labelled partitions."""
 
 from pathlib import Path
 
 from forewarn.core import archive, outputs
 from forewarn.core.params import Params
-from forewarn.dataset.ingest import ingest
-from forewarn.dataset.partitions import write_partitions
+from forewarn.dataset.ingest import Settings, ingest_to_folder
 from forewarn.project import stage
 
 
@@ -23,8 +22,8 @@ def main(params: Params) -> None:
     for file in sorted(outputs.RAW.glob("[!.]*")):
         if not any(path.is_relative_to(file) or file.is_relative_to(path) for path in named):
             print(f"warning: {file} is not read. To read several files, set data.path to a folder.")
-    table, dataset, intake = ingest(data, label, params.read, params.log, tables=params.tables)
-    write_partitions(outputs.READINGS, table, dataset.schema.series)
+    settings = Settings(data, label, params.read, params.log, params.tables)
+    dataset, intake = ingest_to_folder(settings, outputs.READINGS, outputs.PARSED)
     archive.save(outputs.DATASET, dataset)
     archive.save(outputs.INTAKE, intake)
 

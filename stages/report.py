@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from forewarn.analyses import analyses
+from forewarn.checks.profile import Profile
 from forewarn.core import archive, files, outputs
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.params import Params
 from forewarn.dataset.dataset import Dataset
-from forewarn.dataset.profile import Profile
 from forewarn.dataset.split import Split
 from forewarn.project import stage
 from forewarn.report.data import data_section

@@ -3,19 +3,19 @@
 from forewarn.core import archive, outputs
 from forewarn.core.params import Params
 from forewarn.dataset.dataset import Dataset
+from forewarn.dataset.outline import split_partitions
 from forewarn.dataset.partitions import Partitions
-from forewarn.dataset.splitting import make_split
 from forewarn.project import stage
 
 
 def main(params: Params) -> None:
-    table = Partitions.in_folder(outputs.READINGS).whole()
+    partitions = Partitions.in_folder(outputs.READINGS)
     dataset = archive.load(outputs.DATASET, Dataset)
     window = max(
         dataset.schema.clock.readings(params.history.window, "history.window"),
         dataset.schema.clock.readings(params.history.smoothing, "history.smoothing"),
     )
-    archive.save(outputs.SPLIT, make_split(table, dataset, params.split, window))
+    archive.save(outputs.SPLIT, split_partitions(partitions, dataset, params.split, window))
 
 
 if __name__ == "__main__":

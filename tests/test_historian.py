@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from forewarn.analyses.risk.evaluate import Evaluation
+from forewarn.checks.profile import Profile
 from forewarn.core.params import Data, Label, Log, Read
 from forewarn.dataset.dataset import LABEL, TIME, Dataset
 from forewarn.dataset.ingest import ingest
-from forewarn.dataset.profile import Profile
 from tests.historian import twins
 from tests.project import QUICK, Project, stages_until
 

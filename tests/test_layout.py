@@ -17,8 +17,8 @@ from tests.project import ROOT, STAGES
 
 PIPELINE = read_yaml(ROOT / "dvc.yaml")["stages"]
 LAYERS = [
-    "core", "sources", "dataset", "features", "models", "alarms", "scoring", "presentation",
-    "analyses", "bundle", "service", "report", "project", "cli",
+    "core", "sources", "dataset", "features", "models", "alarms", "checks", "scoring",
+    "presentation", "analyses", "bundle", "service", "report", "project", "cli",
 ]  # fmt: skip
 
 

@@ -9,7 +9,7 @@ from forewarn.analyses.risk.results import Backtest
 from forewarn.core import outputs
 from forewarn.core.files import write_csv
 from forewarn.dataset.dataset import LABEL, LEFT, TIME, UNIT, Dataset, count_failures
-from forewarn.dataset.partitions import write_partitions
+from forewarn.dataset.partitions import write_partition
 from forewarn.project.simulate.fleet import fleet
 from forewarn.project.simulate.milling import milling
 from tests.project import FEW_CANDIDATES, STAGES, stages_until
@@ -38,7 +38,7 @@ def test_changing_the_test_rows_changes_nothing_that_is_fitted(copy_of, example,
     )
     table.loc[test, LEFT] *= 2
     table.loc[test, dataset.schema.sensors] *= 1.2
-    write_partitions(project / outputs.READINGS, table, dataset.schema.series)
+    write_partition(project / outputs.READINGS, 0, table)
     project.run(*(name for name in STAGES[3:] if name not in ("explain", "bundle", "report")))
     after = stored(learned)
     assert [name for name in before if after[name] != before[name]] == []

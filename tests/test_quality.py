@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from forewarn.dataset.profile import Profile
+from forewarn.checks.profile import Profile
 from forewarn.project.simulate.fleet import fleet
 from forewarn.project.simulate.milling import milling
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 RAW = Path("data/raw")
+PARSED = Path("data/parsed")  # no output: it only saves `ingest` time, and may be deleted
 READINGS = Path("data/readings")
 DATASET = Path("data/dataset.zip")
 INTAKE = Path("data/intake.zip")

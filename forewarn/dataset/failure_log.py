@@ -15,8 +15,8 @@ from forewarn.core.arrays import Array
 from forewarn.core.clock import DAY
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Log, Read
-from forewarn.dataset.dataset import RUNNING, TIME, Dataset
-from forewarn.dataset.log_period import logged_period
+from forewarn.dataset.dataset import RUNNING, TIME
+from forewarn.dataset.intake import Intake
 from forewarn.sources.cells import Cells, Words, joined
 from forewarn.sources.files import read_whole
 from forewarn.sources.names import fold, listed, loosely, vocabulary
@@ -109,43 +109,29 @@ def usual_downtime(log: Log, schema: Schema, horizon: float | None) -> float | N
 
 
 def logged_work(
-    paths: Sequence[Path],
-    log: Log,
-    dataset: Dataset,
+    entries: pd.DataFrame,
     table: pd.DataFrame,
     machines: dict[str, slice],
+    step: float,
+    downtime: float | None,
     counts: Counter[str],
-    unmatched: list[str],
-) -> tuple[dict[str, list[Work]], tuple[float, float]]:
-    """Each machine's work in order, and from when to when the log was kept.
-
-    `counts` and `unmatched` learn what became of the entries.
-    """
-    entries = _entries(paths, log, dataset.schema, list(machines), counts, unmatched)
-    period = -np.inf, np.inf
-    if dataset.schema.clock.kind == "dates" and not log.complete:
-        period = logged_period(entries["machine"], entries["start"], table[TIME].to_numpy())
-    # Planned work on one component is an input of the models, and the machine's life goes on.
-    entries = entries[(entries["failed"] == 1) | (entries["component"] == "")]
-    clock = dataset.schema.clock
-    downtime = usual_downtime(log, dataset.schema, dataset.horizon)
+) -> dict[str, list[Work]]:
+    """The work on each of the table's machines, in order. `counts` learns of merged entries."""
+    time, running = table[TIME].to_numpy(), table[RUNNING].to_numpy()
     work = {}
-    for name, logged in entries.groupby("machine"):
-        time, running = (table[column].to_numpy()[machines[name]] for column in (TIME, RUNNING))
-        stops = _Stops.between(time[running != 0], clock.step)
+    for name, logged in entries[entries["machine"].isin(machines)].groupby("machine"):
+        rows = machines[name]
+        stops = _Stops.between(time[rows][running[rows] != 0], step)
         placed = [_placed(entry, stops, downtime) for entry in logged.itertuples()]
         work[name] = merged_work(sorted(placed), counts)
-    return work, period
+    return work
 
 
-def _entries(
-    paths: Sequence[Path],
-    log: Log,
-    schema: Schema,
-    machines: list[str],
-    counts: Counter[str],
-    unmatched: list[str],
+def read_entries(
+    paths: Sequence[Path], log: Log, schema: Schema, machines: list[str], intake: Intake
 ) -> pd.DataFrame:
+    """The usable entries, by machine and time. `intake` learns what became of the others."""
+    counts = intake.log
     if not log.time or not schema.time or (not log.unit and len(machines) > 1):
         raise ForewarnError(
             "A failure log needs data.time, log.time and, with several machines, log.unit. "
@@ -154,7 +140,7 @@ def _entries(
     cells = with_hours(read_logs(paths, schema), log)
     names = Words.of(cells[log.unit]) if log.unit else Words.repeated(machines[0], len(cells))
     matches = match_machines(names.names, machines)
-    unmatched += [name for name in names.names if name not in matches]
+    intake.unmatched += [name for name in names.names if name not in matches]
     for name, machine in matches.items():
         if fold(name) != fold(machine):
             counts[f"{LOOSE_MATCH}'{name}' is taken for '{machine}'"] += 1
@@ -180,7 +166,8 @@ def _entries(
     ]:
         counts[reason] += int(entries[column].isna().sum())
         entries = entries.dropna(subset=column)
-    if entries.empty and len(cells) > counts["ignored kinds"] + counts[WITHOUT_KIND]:
+    meant = len(cells) - counts["ignored kinds"] - counts[WITHOUT_KIND]
+    if entries.empty and meant and not intake.sampled:
         raise ForewarnError(
             f"{cells.source}: no entry has both a time and a known machine. "
             f"It names {listed(names.names)}; "

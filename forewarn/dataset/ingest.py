@@ -1,55 +1,56 @@
-"""From the user's files to one typed, ordered and labelled table."""
+"""From the user's files to typed, ordered and labelled partitions, never all in memory at once.
 
-from collections import Counter, defaultdict
+The files are parsed one by one (gathering.py). Each partition is then fetched up to three times:
+to measure its times, to count its lives, and with its sensors to be labelled and written.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pandas.api.types import union_categoricals
 
 from forewarn.core import limits
 from forewarn.core.arrays import runs
-from forewarn.core.clock import Clock, parse_duration
+from forewarn.core.clock import Clock
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Data, Label, Log, Read, Tables
-from forewarn.dataset.dataset import (
-    ACTIVE,
-    IN_TEST_FILE,
-    LABEL,
-    LEFT,
-    RUNNING,
-    TIME,
-    UNIT,
-    Dataset,
-)
-from forewarn.dataset.labels import add_outcomes
-from forewarn.dataset.lives import TEST_SUFFIX
-from forewarn.dataset.order import ORDER, in_order, stacked, usual_step
-from forewarn.dataset.readable import Unreadable
+from forewarn.dataset.catalogue import Catalogue, Group
+from forewarn.dataset.dataset import ACTIVE, LABEL, RUNNING, UNIT, Dataset, words_of
+from forewarn.dataset.gathering import Gathering, schema_for
+from forewarn.dataset.intake import Intake
+from forewarn.dataset.labels import Labeller
+from forewarn.dataset.lives import Life, lives_table
+from forewarn.dataset.order import Ordered, in_order, require_few_clashes, step_counts, usual_step
+from forewarn.dataset.outcome_sources import Outline, outcome_source, outline_of
+from forewarn.dataset.parsing import Parser, cells_per_row
+from forewarn.dataset.partitions import partition_file, write_partition
 from forewarn.dataset.running import settled
 from forewarn.dataset.tables import read_records
-from forewarn.sources.cells import Cells, Words
-from forewarn.sources.files import EXCEL, read_cells, suffix_of, tables_in
-from forewarn.sources.flags import BLANK, flags
+from forewarn.sources.flags import BLANK, as_flags, label_meanings
 from forewarn.sources.names import fold, listed
-from forewarn.sources.numbers import numbers
-from forewarn.sources.periods import machines_of_periods, without_period
-from forewarn.sources.pieces import wide_pieces, with_day_order
-from forewarn.sources.schema import THE_MACHINE, Schema
-from forewarn.sources.times import holds_dates, holds_serial_days, holds_unix_times
+from forewarn.sources.schema import Schema
 
 
-@dataclass
-class Intake:
-    """What was set aside or mended on the way in, for the quality report."""
+class Settings(NamedTuple):
+    """The params that say what to ingest. Their paths are relative to `root`."""
 
-    set_aside: Counter[str] = field(default_factory=Counter)
-    statuses: dict[str, Counter[str]] = field(default_factory=dict)
-    log: Counter[str] = field(default_factory=Counter)
-    unmatched: list[str] = field(default_factory=list)  # machines that only the log names
+    data: Data
+    label: Label
+    read: Read
+    log: Log
+    tables: Tables
+    root: Path = Path()
+
+
+def ingest_to_folder(settings: Settings, folder: Path, parsed: Path) -> tuple[Dataset, Intake]:
+    """Writes the partitions to `folder`. `parsed` keeps each file's typed rows for the next run."""
+    dataset, intake, _ = _ingest(settings, parsed.resolve(), folder.resolve())
+    return dataset, intake
 
 
 def ingest(
@@ -59,31 +60,179 @@ def ingest(
     log: Log,
     root: Path = Path(),
     tables: Tables | None = None,
+    most_cells: float = np.inf,
 ) -> tuple[pd.DataFrame, Dataset, Intake]:
+    """The whole table in memory or, if it is larger than `most_cells`, that much of its start."""
+    settings = Settings(data, label, read, log, tables or Tables(), root)
+    with TemporaryDirectory() as scratch:
+        dataset, intake, parts = _ingest(settings, Path(scratch), None, most_cells)
+    return pd.concat(parts), dataset, intake
+
+
+class _Part(NamedTuple):
+    """A partition, and how much comes before it."""
+
+    group: Group
+    number: int = 0
+    rows_before: int = 0
+    machine_rows_before: int = 0  # of its machine, where that is cut in several
+    lives_before: int = 0
+
+
+@dataclass(frozen=True)
+class _Job:
+    catalogue: Catalogue
+    schema: Schema
+    meanings: dict[str, float]  # of the label's words
+
+    def rows(self, part: _Part, with_sensors: bool) -> Ordered | None:
+        schema = self.schema
+        unwanted = [] if with_sensors else [*schema.sensors, *schema.identifiers]
+        if (table := self.catalogue.fetch(part.group, unwanted)) is None:
+            return None
+        if LABEL in table:
+            table[LABEL] = as_flags(words_of(table[LABEL]), self.meanings)
+        ordered = in_order(table, schema, part.machine_rows_before)
+        machine, running = ordered.table[UNIT].cat.codes, ordered.table[RUNNING].to_numpy()
+        ordered.table[ACTIVE] = np.concatenate(
+            [settled(running[run], schema.startup)[0] for run in runs(machine.to_numpy())]
+        )
+        return ordered
+
+
+class _Built(NamedTuple):
+    lives: list[Life]
+    counts: Counter[str]
+    repeats: int
+    clashes: int
+    table: pd.DataFrame | None  # unless it was written
+
+
+def _ingest(
+    settings: Settings, parsed: Path, folder: Path | None, most_cells: float = np.inf
+) -> tuple[Dataset, Intake, list[pd.DataFrame]]:
+    data, label, read, log, tables, root = settings
     _require_one_role_each(data, label)
-    intake = Intake()
-    schema = schema_for(data, label, read, root / data.path)
-    table, schema = read_table(root / data.path, schema, data, label, intake)
-    table, schema = _joined_if_periods(table, schema, label)
-    table[IN_TEST_FILE] = False
-    if data.test:
-        test, _ = read_table(root / data.test, schema, data, label, intake)
-        table = _with_test_file(table, test.assign(**{IN_TEST_FILE: True}), schema, label)
-    table = in_order(table, schema, data.path, intake.set_aside)
-    if data.test and not table[IN_TEST_FILE].any():
+    schema, intake = schema_for(data, label, read, root / data.path), Intake()
+    extras = data.modes, data.order, label.column, label.remaining
+    gathering = Gathering(Parser(schema, *extras, parsed, here=not folder), intake, most_cells)
+    catalogue = gathering.catalogue(
+        root / data.path, root / data.test if data.test else None, label
+    )
+    schema, each = gathering.parser.schema, gathering.parser.each
+    if data.series is None and not data.time and catalogue.counts(UNIT).max() == 1:
+        schema = replace(schema, series=False)  # one row for each machine is no history
+    _require_within_limits(catalogue, schema, data.path)
+    job = _Job(catalogue, schema, _meanings(catalogue, label, data.path))
+
+    parts, outline, step = _measured(job, gathering.parser)
+    schema = replace(schema, clock=Clock(schema.clock.kind, step))
+    dataset = _described(schema, outline, settings, catalogue.test_files > 0)
+    if not intake.sampled:
+        machines = catalogue.words[UNIT]
+        dataset = replace(dataset, records=read_records(tables, label, log, schema, machines, root))
+    labeller = Labeller(dataset, label, outcome_source(outline, dataset, label, log, root, intake))
+
+    counted = each(_count_lives, parts[:-1], (job, labeller), "lives counted")
+    continued = [bool(part.machine_rows_before) for part in parts]  # the life of the part before
+    before = (np.cumsum([0, *counted]) - np.cumsum(continued)).tolist()
+    parts = [part._replace(lives_before=count) for part, count in zip(parts, before, strict=True)]
+    built = list(each(_build, parts, (job, labeller, folder), "partitions written"))
+    for part in built:
+        intake.log.update(part.counts)
+        intake.set_aside["repeating a time"] += part.repeats
+    all_rows = outline.rows + intake.set_aside["repeating a time"]
+    require_few_clashes(sum(part.clashes for part in built) / all_rows, schema, data.path)
+    if folder:
+        _remove_others(folder, {partition_file(folder, part.number).stem for part in parts})
+        _remove_others(parsed, {Path(name).stem for name in gathering.used})
+    lives = lives_table(_lives(parts, built))
+    return replace(dataset, lives=lives), intake, [part.table for part in built]
+
+
+def _measured(job: _Job, parser: Parser) -> tuple[list[_Part], Outline, float]:
+    """The partitions, their outline, and the usual time between a machine's readings."""
+    schema, catalogue = job.schema, job.catalogue
+    size = max(limits.PARTITION_CELLS // cells_per_row(schema, is_long=False), 1)
+    groups = catalogue.groups(size, whole_machines=schema.series or bool(schema.startup))
+    stride = -(-int(catalogue.counts(UNIT).sum()) // limits.OUTLINED_ROWS)
+    parts: list[_Part] = []
+    outlines: list[Outline] = []
+    steps, measured = pd.Series(dtype=int), parser.each(_measure, groups, (job, stride), "measured")
+    for group, found in zip(groups, measured, strict=True):
+        if found:
+            parts.append(_next_part(group, parts, outlines))
+            outlines.append(found[0])
+            steps = steps.add(found[1], fill_value=0)
+    return parts, Outline.joined(outlines), usual_step(steps)
+
+
+def _next_part(group: Group, parts: list[_Part], outlines: list[Outline]) -> _Part:
+    if not parts:
+        return _Part(group)
+    last, rows = parts[-1], outlines[-1].rows
+    same_machine = last.group.machines == group.machines
+    of_machine = last.machine_rows_before + rows if same_machine else 0
+    return _Part(group, len(parts), last.rows_before + rows, of_machine)
+
+
+def _measure(shared: tuple[_Job, int], group: Group) -> tuple[Outline, pd.Series] | None:
+    job, stride = shared
+    ordered = job.rows(_Part(group), with_sensors=False)
+    return ordered and (outline_of(ordered.table, stride), step_counts(ordered.table))
+
+
+def _count_lives(shared: tuple[_Job, Labeller], part: _Part) -> int:
+    job, labeller = shared
+    ordered = job.rows(part, with_sensors=False)
+    assert ordered
+    return labeller.count_lives(ordered.table)
+
+
+def _build(shared: tuple[_Job, Labeller, Path | None], part: _Part) -> _Built:
+    job, labeller, folder = shared
+    ordered = job.rows(part, with_sensors=True)
+    assert ordered
+    table, counts = ordered.table, Counter[str]()
+    lives = labeller.add_outcomes(table, part.lives_before, counts)
+    table.index += part.rows_before
+    if folder:
+        write_partition(folder, part.number, table)
+    return _Built(lives, counts, ordered.repeats, ordered.clashes, None if folder else table)
+
+
+def _lives(parts: list[_Part], built: list[_Built]) -> list[Life]:
+    """One machine's snapshots are one life, also where they fill several partitions."""
+    lives: list[Life] = []
+    for part, (found, *_) in zip(parts, built, strict=True):
+        if part.machine_rows_before:
+            earlier, [later] = lives.pop(), found
+            last = np.fmax(earlier.last_reading, later.last_reading)
+            first = np.fmin(earlier.first_reading, later.first_reading)
+            readings = earlier.readings + later.readings
+            found = [
+                earlier._replace(
+                    end=last, first_reading=first, last_reading=last, readings=readings
+                )
+            ]
+        lives += found
+    return lives
+
+
+def _remove_others(folder: Path, stems: set[str]) -> None:
+    for file in folder.iterdir():
+        if file.stem not in stems and file.suffix in (".parquet", ".arrow", ".zip", ".partial"):
+            file.unlink()
+
+
+def _described(schema: Schema, outline: Outline, settings: Settings, has_test: bool) -> Dataset:
+    """What the table is, once its times are known to suit the params."""
+    data, label = settings.data, settings.label
+    if has_test and not outline.machines["test_rows"].any():
         raise ForewarnError(
             f"{data.test} only repeats {data.path}. Give other readings to test on."
         )
-    if data.series is None and not data.time and table[UNIT].is_unique:
-        schema = replace(schema, series=False)  # one row for each machine is no history
-    schema = replace(schema, clock=Clock(schema.clock.kind, usual_step(table)))
-    table[ACTIVE] = np.concatenate(
-        [
-            settled(table[RUNNING].to_numpy()[run], schema.startup)[0]
-            for run in runs(table[UNIT].cat.codes.to_numpy())
-        ]
-    )
-    if not table[ACTIVE].any():
+    if not outline.active_rows:
         raise ForewarnError(f"No row meets data.running ({data.running}). Correct the condition.")
     horizon = schema.clock.span(label.horizon, "label.horizon") if label.horizon else None
     timed = [
@@ -98,18 +247,41 @@ def ingest(
             f"The horizon is {label.horizon}, but the rows of {data.path} come every "
             f"{schema.clock.say(schema.clock.step)}. Lengthen it, or give denser readings."
         )
-    dataset = Dataset(
-        schema,
-        data.modes,
-        bool(label.column or horizon),
-        schema.series or bool(data.order),
-        horizon,
-        records=read_records(
-            tables or Tables(), label, log, schema, list(table[UNIT].cat.categories), root
-        ),
-    )
-    lives = add_outcomes(table, dataset, label, log, root, intake.log, intake.unmatched)
-    return table, replace(dataset, lives=lives), intake
+    labelled, ordered = bool(label.column or horizon), schema.series or bool(data.order)
+    return Dataset(schema, data.modes, labelled, ordered, horizon)
+
+
+def _meanings(catalogue: Catalogue, label: Label, source: str) -> dict[str, float]:
+    if not label.column:
+        return {}
+    words = catalogue.words[LABEL]
+    counts = zip(["", *map(fold, words)], catalogue.counts(LABEL).tolist(), strict=True)
+    meanings = label_meanings({word: count for word, count in counts if count}, label.failure)
+    unclear = [word for word, means in meanings.items() if np.isnan(means) and word not in BLANK]
+    if any(unclear) and not {0, 1} <= set(meanings.values()):
+        raise ForewarnError(
+            f"{source}, column '{label.column}' holds {listed(words)}: which is the failure? "
+            "Set label.failure to that word (init: --failure)."
+        )
+    return meanings
+
+
+def _require_within_limits(catalogue: Catalogue, schema: Schema, source: str) -> None:
+    sizes, shorter = catalogue.counts(UNIT), "Export a shorter time, or a coarser one."
+    limits.require_within(len(sizes) - 1, limits.MACHINES, "machines", "Check data.unit.")
+    limits.require_within(sizes.sum(), limits.ROWS, f"rows in {source}", shorter)
+    if schema.series:
+        readings = sizes.max() * len(schema.sensors)
+        limits.require_within(
+            readings, limits.READINGS, f"readings of one machine in {source}", shorter
+        )
+    else:
+        limits.require_within(
+            sizes.sum(), limits.SNAPSHOTS, f"snapshots in {source}", "Give a sample."
+        )
+    for name in schema.categories:
+        count, remedy = len(catalogue.words[name]), "Move it to data.identifiers."
+        limits.require_within(count, limits.CATEGORIES, f"categories in '{name}'", remedy)
 
 
 def _require_one_role_each(data: Data, label: Label) -> None:
@@ -136,176 +308,3 @@ def _require_one_role_each(data: Data, label: Label) -> None:
                     "Remove it from one of the two."
                 )
     limits.require_within(len(inputs), limits.COLUMNS, "inputs", "List fewer in data.sensors.")
-
-
-def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
-    """The params' description of the data, completed by what its first rows show."""
-    files = tables_in(path)
-    is_workbook = suffix_of(files[0]) in EXCEL
-    sheets = (
-        [cells.sheet for cells in read_cells(path, read, None, files[:1])] if is_workbook else []
-    )
-    per_sheet = len(sheets) > 1 and (len(files) == 1 or all(map(without_period, sheets)))
-    per_file = (len(files) > 1 or per_sheet) and data.series is not False
-    per_file &= not (data.unit or read.tag)  # a historian's files are periods or tags
-    unit = data.unit or ("machine" if read.tag_separator else None)
-    clock = Clock("rows")
-    if data.time:
-        first = next(read_cells(path, read, [data.time]))
-        in_seconds = any(
-            length and parse_duration(length)[1] for length in (label.horizon, read.step)
-        )
-        dates = holds_dates(first[data.time]) or holds_unix_times(numbers(first, data.time, "."))
-        clock = Clock(
-            "dates" if dates or holds_serial_days(first, data.time, in_seconds) else "counter",
-            step=np.inf,  # not yet measured
-        )
-        read = with_day_order(path, read, data.time) if dates else read
-    elif read.tag:
-        raise ForewarnError("Long-form data needs data.time. Name its time column.")
-    series = bool(data.time or unit or per_file) if data.series is None else data.series
-    row_label = label.column if label.horizon is None else None
-    return Schema(
-        data.sensors, data.categories, data.identifiers, unit, data.time, per_file, series, clock,
-        data.running, data.startup, row_label, label.failure, read, per_sheet=per_sheet,
-    )  # fmt: skip
-
-
-def read_table(
-    path: Path, schema: Schema, data: Data, label: Label, intake: Intake
-) -> tuple[pd.DataFrame, Schema]:
-    """The typed columns, rows as they stand in the files."""
-    extras = [*data.modes, data.order, label.column, label.remaining]
-    wanted = [*schema.inputs, *schema.keys, *filter(None, extras)]
-    statuses: defaultdict[str, Counter[str]] = defaultdict(Counter, intake.statuses)
-    frames, label_words, rows = [], [], 0
-    decimal: str | None = schema.read.decimal
-    unreadable = Unreadable()
-    for cells in wide_pieces(path, schema, wanted, intake.set_aside):
-        rows += len(cells)
-        limits.require_within(
-            rows, limits.ROWS, f"rows in {path}", "Export a shorter time, or a coarser one."
-        )
-        limits.require_within(
-            rows * len(schema.sensors),
-            limits.READINGS,
-            f"readings in {path}",
-            "Export fewer rows or sensors.",
-        )
-        schema = replace(schema, units=schema.units_in(cells))
-        frames.append(_typed(cells, schema, data, label, statuses))
-        unreadable.add(
-            cells, schema, frames[-1][UNIT].isna().to_numpy(), frames[-1][TIME].to_numpy()
-        )
-        decimal = decimal or cells.decimal
-        if label.column:
-            label_words.append(Words.of(cells[label.column]).categorical())
-    if not rows:
-        raise ForewarnError(f"{path} has a header but no rows. Export it again.")
-    intake.statuses = {name: counts for name, counts in statuses.items() if counts}
-    table = stacked(frames)
-    for name in schema.sensors:
-        if table[name].isna().all() and statuses[name]:
-            raise ForewarnError(
-                f"{path}, column '{name}' has no numbers, only {listed(statuses[name], 3)}. "
-                "Move it from data.sensors to data.categories, or remove it."
-            )
-    unreadable.require_few(schema, statuses, str(path))
-    for name in schema.categories:
-        limits.require_within(
-            len(table[name].cat.categories),
-            limits.CATEGORIES,
-            f"categories in '{name}'",
-            "Move it to data.identifiers.",
-        )
-    if label.column:
-        words = pa.array(
-            union_categoricals(label_words).astype(object), pa.string(), from_pandas=True
-        )
-        table[LABEL] = _labels(Cells({label.column: words}, str(path), np.arange(rows)), label)
-    return table, replace(schema, read=schema.read.model_copy(update={"decimal": decimal}))
-
-
-def _joined_if_periods(
-    table: pd.DataFrame, schema: Schema, label: Label
-) -> tuple[pd.DataFrame, Schema]:
-    """Files that hold a day or a month each become the history of their machine."""
-    if not schema.per_file or schema.read.files == "machines":
-        return table, schema
-    if schema.read.files == "periods":  # their dates were dropped from their names already
-        parts = table[UNIT].cat.categories
-        machines = {name: name if len(parts) > 1 else "" for name in parts}
-    elif schema.clock.kind != "dates" or label.run_to_failure:
-        return table, schema
-    else:
-        spans = table.groupby(UNIT, observed=True)[TIME].agg(["min", "max"]).dropna()
-        found = machines_of_periods(
-            {name: (first, last) for name, first, last in spans.itertuples()},
-            usual_step(table[[UNIT, TIME]].sort_values([UNIT, TIME])),
-        )
-        if found is None:
-            return table, schema
-        machines = found
-    names = [machines.get(name) or THE_MACHINE for name in table[UNIT].cat.categories]
-    table[UNIT] = Words(table[UNIT].cat.codes.to_numpy(), names).merged().categorical()
-    read = schema.read.model_copy(update={"files": "periods"})
-    return stacked([table]), replace(schema, per_file=any(machines.values()), read=read)
-
-
-def _labels(cells: Cells, label: Label) -> np.ndarray:
-    name = str(label.column)
-    values = flags(cells, name, label.failure)
-    words = Words.of(cells[name])
-    unread = np.isnan(values) & (words.codes >= 0)
-    strangers = [words.names[code] for code in np.unique(words.codes[unread])]
-    strangers = [word for word in strangers if fold(word) not in BLANK]
-    if strangers and (not (values == 1).any() or not (values == 0).any()):
-        raise ForewarnError(
-            f"{cells.source}, column '{name}' holds {listed(words.names)}: which is the failure? "
-            "Set label.failure to that word (init: --failure)."
-        )
-    return values
-
-
-def _typed(
-    cells: Cells, schema: Schema, data: Data, label: Label, statuses: defaultdict[str, Counter[str]]
-) -> pd.DataFrame:
-    readings = schema.parse(cells, statuses)
-    columns = {
-        UNIT: readings.unit.categorical(),
-        TIME: readings.time,
-        RUNNING: readings.running.astype(np.float32),
-        **{name: words.categorical() for name, words in readings.categories.items()},
-        **{
-            name: cells[name].cast(pa.string()).to_pandas().str.strip() for name in data.identifiers
-        },
-        **{name: flags(cells, name) for name in data.modes},
-    }
-    if data.order:
-        is_date = holds_dates(cells[data.order])
-        columns[ORDER] = replace(
-            schema, time=data.order, clock=Clock("dates" if is_date else "counter"), series=False
-        ).times(cells)
-    if label.remaining:
-        columns[LEFT] = numbers(cells, label.remaining, schema.read.decimal)
-    return pd.concat(
-        [pd.DataFrame(readings.values, columns=schema.sensors, copy=False), pd.DataFrame(columns)],
-        axis=1,
-    )
-
-
-def _with_test_file(
-    table: pd.DataFrame, test: pd.DataFrame, schema: Schema, label: Label
-) -> pd.DataFrame:
-    """A test machine is another one if its namesake had failed, or had counted past its start."""
-    dated = schema.clock.kind == "dates"
-    ends = table.groupby(UNIT, observed=True)[TIME].max().rename(index=fold)
-    starts = test.groupby(UNIT, observed=True)[TIME].min()
-    others = {
-        name: name + TEST_SUFFIX
-        for name, start in starts.items()
-        if fold(name) in ends
-        and schema.series
-        and (label.run_to_failure or not (dated or start > ends[fold(name)]))
-    }
-    return stacked([table, test.assign(**{UNIT: test[UNIT].cat.rename_categories(others)})])

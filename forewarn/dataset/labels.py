@@ -1,102 +1,95 @@
-"""What lies ahead of each row, from a label, a remaining life, a run to failure or a log.
+"""What lies ahead of each row.
 
-Every source is first turned into *work*: for each machine, when it failed or was
-taken out, and when it was back as new. One routine then labels the rows from that.
+Every source of outcomes is first turned into *work* (outcome_sources.py): for each machine, when
+it failed or was taken out, and when it was back as new. One routine then labels the rows from that.
 """
 
 from collections import Counter
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from forewarn.core.arrays import Array, runs
+from forewarn.core.arrays import Array
 from forewarn.core.clock import Clock
-from forewarn.core.errors import ForewarnError
-from forewarn.core.params import Label, Log, Read
-from forewarn.dataset.dataset import (
-    ACTIVE,
-    EVENT,
-    IN_TEST_FILE,
-    LABEL,
-    LEFT,
-    LIFE,
-    TIME,
-    UNIT,
-    Dataset,
-)
-from forewarn.dataset.failure_log import Work, logged_work, merged_work
-from forewarn.dataset.lives import Life, lives_of_machine, lives_table
-from forewarn.sources.files import read_whole
-from forewarn.sources.numbers import numbers
+from forewarn.core.params import Label
+from forewarn.dataset.dataset import ACTIVE, EVENT, LABEL, LEFT, LIFE, TIME, Dataset
+from forewarn.dataset.failure_log import Work, merged_work
+from forewarn.dataset.lives import Life, lives_of_machine
+from forewarn.dataset.outcome_sources import Machines, Source, machines_in
 
+UNSEEN = "failures with no reading in the horizon before them"
 OUTSIDE_THE_LOG = "readings outside the period of the log"
 _STEPS_WHILE_NEW = 5
 
 
-def add_outcomes(
-    table: pd.DataFrame,
-    dataset: Dataset,
-    label: Label,
-    log: Log,
-    root: Path,
-    counts: Counter[str],
-    unmatched: list[str],
-) -> pd.DataFrame:
-    """Adds LIFE, LABEL, LEFT and EVENT to the table, and returns the table of lives."""
-    codes, time = table[UNIT].cat.codes.to_numpy(), table[TIME].to_numpy()
-    names, active = table[UNIT].cat.categories, table[ACTIVE].to_numpy()
-    machines = {str(names[codes[run.start]]): run for run in runs(codes)}
-    work: dict[str, list[Work]] = {}
-    unknown = np.zeros(len(table), bool)
-    period = -np.inf, np.inf
-    if label.log:
-        logs = [root / path for path in label.logs]
-        work, period = logged_work(logs, log, dataset, table, machines, counts, unmatched)
-    elif label.run_to_failure:
-        work = _runs_to_failure(
-            table, machines, root / label.test_remaining if label.test_remaining else None
-        )
-    elif label.remaining:
-        left = _in_clock_units(table[LEFT].to_numpy(), time, codes)
-        work = {name: _countdowns(time[run], left[run]) for name, run in machines.items()}
-        unknown = ~(left >= 0)
-    elif dataset.horizon:
-        failed = table[LABEL].to_numpy()
-        work = {name: _marked_failures(time[run], failed[run]) for name, run in machines.items()}
-        unknown = np.isnan(failed)
-    for name, times in dataset.records.overhauls().items():
-        overhauls = [Work(time, time, False) for time in times]
-        work[name] = merged_work(sorted([*work.get(name, []), *overhauls]), Counter())
-    life, event = np.zeros((2, len(table)), np.int32)
-    left = np.zeros(len(table))
-    lives: list[Life] = []
-    for name, run in machines.items():
-        entries = work.get(name, [])
-        number, left[run], fails = _ahead(time[run], entries, at_failure_runs=not label.log)
-        life[run] = len(lives) + number
-        event[run] = np.where(fails, life[run], -1)
-        born = _birth(float(time[run.start]), dataset.schema.clock, label)
-        seen = active[run]
-        lives += lives_of_machine(name, time[run][seen], number[seen], born, entries)
-    if (unlogged := (time < period[0]) | (time > period[1])).any():
-        counts[OUTSIDE_THE_LOG] = int(unlogged.sum())
-        left = np.where(event >= 0, left, np.minimum(left, period[1] - time))
-        left[unlogged & ~((event >= 0) & (left <= (dataset.horizon or 0)))] = np.nan
-        lives = [
-            life._replace(end=min(life.end, max(period[1], life.first_reading))) for life in lives
-        ]
-    table[LIFE], table[LEFT], table[EVENT] = life, left, event
-    if dataset.horizon is None:
-        table[LABEL] = table[LABEL].where(active) if LABEL in table else np.nan
-        return lives_table(lives)
-    due = (event >= 0) & (left <= dataset.horizon)
-    known = (due | (left >= dataset.horizon)) & ~unknown & active
-    table[LABEL] = np.where(known, due, np.nan)
-    failures = sum(entry.failed for entries in work.values() for entry in entries)
-    if unseen := failures - len(np.unique(event[due & known])):
-        counts["failures with no reading in the horizon before them"] = unseen
-    return lives_table(lives)
+@dataclass(frozen=True)
+class Labeller:
+    """Labels one ordered partition at a time."""
+
+    dataset: Dataset
+    label: Label
+    source: Source
+
+    def count_lives(self, table: pd.DataFrame) -> int:
+        """How many lives `add_outcomes` will find."""
+        work = self._work(table, machines_in(table), Counter())
+        return sum(len(entries) + 1 for entries in work.values())
+
+    def add_outcomes(
+        self, table: pd.DataFrame, lives_before: int, counts: Counter[str]
+    ) -> list[Life]:
+        """Adds LIFE, LABEL, LEFT and EVENT to the table, and returns its lives."""
+        horizon, machines = self.dataset.horizon, machines_in(table)
+        time, active = table[TIME].to_numpy(), table[ACTIVE].to_numpy()
+        work, unknown = self._work(table, machines, counts), self.source.unknown(table)
+        life, event = np.zeros((2, len(table)), np.int32)
+        left = np.zeros(len(table))
+        lives: list[Life] = []
+        for name, run in machines.items():
+            number, left[run], fails = _ahead(time[run], work[name], not self.label.log)
+            life[run] = lives_before + len(lives) + number
+            event[run] = np.where(fails, life[run], -1)
+            born = _birth(float(time[run.start]), self.dataset.schema.clock, self.label)
+            seen = active[run]
+            lives += lives_of_machine(name, time[run][seen], number[seen], born, work[name])
+        kept_from, kept_until = self.source.period
+        if np.isfinite(self.source.period).any():
+            unlogged = (time < kept_from) | (time > kept_until)
+            counts[OUTSIDE_THE_LOG] += int(unlogged.sum())
+            left = np.where(event >= 0, left, np.minimum(left, kept_until - time))
+            left[unlogged & ~((event >= 0) & (left <= (horizon or 0)))] = np.nan
+            lives = [
+                entry._replace(end=min(entry.end, max(kept_until, entry.first_reading)))
+                for entry in lives
+            ]
+        if not self.dataset.schema.series:
+            left[:] = 0  # a snapshot has no future
+        table[LIFE], table[LEFT], table[EVENT] = life, left, event
+        if horizon is None:
+            table[LABEL] = table[LABEL].where(active) if LABEL in table else np.nan
+            return lives
+        due = (event >= 0) & (left <= horizon)
+        known = (due | (left >= horizon)) & ~unknown & active
+        table[LABEL] = np.where(known, due, np.nan)
+        failures = sum(entry.failed for entries in work.values() for entry in entries)
+        if unseen := failures - len(np.unique(event[due & known])):
+            counts[UNSEEN] += unseen
+        return lives
+
+    @cached_property
+    def _overhauls(self) -> dict[str, list[float]]:
+        return self.dataset.records.overhauls()
+
+    def _work(
+        self, table: pd.DataFrame, machines: Machines, counts: Counter[str]
+    ) -> dict[str, list[Work]]:
+        found = self.source.work(table, machines, counts)
+        for name in machines.keys() & self._overhauls.keys():
+            overhauls = [Work(time, time, False) for time in self._overhauls[name]]
+            found[name] = merged_work(sorted([*found.get(name, []), *overhauls]), Counter())
+        return {name: found.get(name, []) for name in machines}
 
 
 def _birth(first_time: float, clock: Clock, label: Label) -> float:
@@ -114,69 +107,3 @@ def _ahead(time: Array, entries: list[Work], at_failure_runs: bool) -> tuple[Arr
     left = starts[life] - time
     down = (left < 0) if at_failure_runs else (left <= 0) & (life < len(entries))
     return life, np.where(down, np.nan, left), failed[life] & ~down
-
-
-def _marked_failures(time: Array, failed: Array) -> list[Work]:
-    """Consecutive marked rows are one failure and its downtime."""
-    known = np.flatnonzero(~np.isnan(failed))
-    time, failed = np.append(time[known], np.inf), failed[known]
-    return [
-        Work(time[run.start], time[run.stop], True) for run in runs(failed) if failed[run.start]
-    ]
-
-
-def _in_clock_units(left: Array, time: Array, codes: Array) -> Array:
-    """Remaining life may be in hours or days while time is in seconds; its slope tells."""
-    falling = (np.diff(left) < 0) & (np.diff(codes) == 0)
-    if not falling.any():
-        raise ForewarnError(
-            "label.remaining never falls. Name the column that counts down to failure."
-        )
-    # From one fall to the next within a life, since a coarse countdown falls only now and then.
-    falls = 1 + np.flatnonzero(falling)
-    life = np.append(0, np.cumsum((np.diff(left) > 0) | (np.diff(codes) != 0)))
-    within = np.diff(life[falls]) == 0
-    if not within.any():
-        return left
-    slope = np.diff(time[falls])[within].sum() / -np.diff(left[falls])[within].sum()
-    usual = np.array([1, 60, 3_600, 86_400, 604_800])
-    nearest = usual[np.abs(np.log(usual / slope)).argmin()]
-    return left * (nearest if 0.8 < nearest / slope < 1.25 else slope)
-
-
-def _countdowns(time: Array, left: Array) -> list[Work]:
-    """A life ends where the remaining life rises again."""
-    known = np.flatnonzero(left >= 0)
-    time, left = np.append(time[known], np.inf), left[known]
-    lives = np.cumsum(np.diff(left, prepend=np.inf) > 0)
-    work = []
-    for run in runs(lives):
-        last = run.start + int(np.argmin(left[run])) if left[run.stop - 1] == 0 else run.stop - 1
-        failure = time[last] + left[last]
-        work.append(Work(min(failure, time[run.stop]), time[run.stop], failure <= time[run.stop]))
-    return work
-
-
-def _runs_to_failure(
-    table: pd.DataFrame, machines: dict[str, slice], remaining: Path | None
-) -> dict[str, list[Work]]:
-    ends = {name: float(table[TIME].iloc[run.stop - 1]) for name, run in machines.items()}
-    cut_short = [name for name, run in machines.items() if table[IN_TEST_FILE].iloc[run.start]]
-    lengths = pd.Series({name: run.stop - run.start for name, run in machines.items()})
-    tested, trained = lengths[cut_short], lengths.drop(cut_short)
-    if not remaining and len(tested) >= 5 and tested.median() < 0.75 * trained.median():
-        raise ForewarnError(
-            f"The test machines end after a median of {tested.median():.0f} readings, the others "
-            f"after {trained.median():.0f}, so they seem cut short of failure. Name a file of the "
-            "life that each has left in label.test_remaining (init: --test-remaining)."
-        )
-    if remaining:
-        cells = read_whole(remaining, Read())
-        left = numbers(cells, list(cells.columns)[-1])
-        if len(left) != len(cut_short) or np.isnan(left).any():
-            raise ForewarnError(
-                f"{remaining} has {np.isfinite(left).sum()} numbers, but data.test has "
-                f"{len(cut_short)} machines. Give one for each, in the order of their names."
-            )
-        ends |= {name: ends[name] + extra for name, extra in zip(cut_short, left, strict=True)}
-    return {name: [Work(end, np.inf, True)] for name, end in ends.items()}

@@ -1,19 +1,21 @@
 """The ingested readings on disk: Parquet files of whole machines, read one at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 
+from forewarn.core import parallel
 from forewarn.core.arrays import evenly
 from forewarn.core.files import atomic
-from forewarn.dataset.dataset import UNIT
+from forewarn.dataset.dataset import LIFE, UNIT
 
-CELLS_PER_PARTITION = 10_000_000
+Result = TypeVar("Result")
+
 _PARTITIONS_IN_A_SAMPLE = 2  # its size
 _MOST_SAMPLED_PARTITIONS = 16
 
@@ -39,40 +41,66 @@ class Partitions:
     def __iter__(self) -> Iterator[pd.DataFrame]:
         return map(self.read, range(len(self)))
 
-    def sample(self) -> pd.DataFrame:
-        """All the rows if they are few; else whole machines, or runs of snapshots, spread evenly.
+    @property
+    def rows(self) -> int:
+        """In all the partitions."""
+        return sum(pyarrow.parquet.read_metadata(file).num_rows for file in self.files)
 
-        The choice rests on the partitions' sizes alone, never on what the rows hold.
+    def map(
+        self,
+        function: Callable[[pd.DataFrame, Any], Result],
+        shared: Any,
+        doing: str,
+        columns: Sequence[str] | None = None,
+    ) -> Iterator[Result]:
+        """`function(table, shared)` for each partition, on threads or on Dask's workers."""
+        job, numbers = (self, function, shared, columns), range(len(self))
+        if len(self) == 1:
+            return iter([_on_partition(job, 0)])
+        return parallel.each(_on_partition, numbers, job, doing)
+
+    def sample(self) -> pd.DataFrame:
+        """All the rows if they are few; else a stretch from each of some evenly spread partitions.
+
+        The stretches are staggered, so that long histories are not all sampled in their first
+        season. The choice never rests on the readings.
         """
         chosen = evenly(len(self), _MOST_SAMPLED_PARTITIONS)
         share = min(_PARTITIONS_IN_A_SAMPLE / len(chosen), 1)
-        return pd.concat([_leading_share(self.read(number), share) for number in chosen])
+        starts = np.linspace(0, 1 - share, len(chosen))
+        stretches = zip(chosen, starts, strict=True)
+        return pd.concat([_stretch(self.read(number), start, share) for number, start in stretches])
 
     def whole(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
         """Every row at once, so name few columns unless the data is known to be small."""
         return pd.concat([self.read(number, columns) for number in range(len(self))])
 
 
-def _leading_share(table: pd.DataFrame, share: float) -> pd.DataFrame:
-    """Up to the end of the machine in which that share of the rows ends, or of the rows alone."""
+def _on_partition(
+    job: tuple[Partitions, Callable[..., Result], Any, Sequence[str] | None], number: int
+) -> Result:
+    partitions, function, shared, columns = job
+    return function(partitions.read(number, columns), shared)
+
+
+def _stretch(table: pd.DataFrame, start: float, share: float) -> pd.DataFrame:
+    """About this share of the rows, from the beginning of a life, to a machine's end if near."""
     if share == 1:
         return table
-    machine, end = table[UNIT].cat.codes.to_numpy(), max(int(share * len(table)), 1)
-    whole = np.searchsorted(machine, machine[end - 1], side="right")
-    return table.iloc[: whole if whole <= 2 * end else end].copy()
+    machine, life = table[UNIT].cat.codes.to_numpy(), table[LIFE].to_numpy()
+    first = int(np.searchsorted(life, life[int(start * len(table))]))
+    size = max(int(share * len(table)), 1)
+    end = min(first + size, len(table))
+    machine_end = np.searchsorted(machine, machine[end - 1], side="right")
+    return table.iloc[first : machine_end if machine_end <= end + size else end].copy()
 
 
-def write_partitions(folder: Path, table: pd.DataFrame, series: bool) -> None:
-    """A machine's history is never cut in two; snapshots are cut anywhere."""
-    rows = max(CELLS_PER_PARTITION // table.shape[1], 1)
-    starts = np.arange(0, len(table), rows)
-    if series:
-        machine = table[UNIT].cat.codes.to_numpy()
-        starts = np.unique(np.searchsorted(machine, machine[starts]))
-    written = []
-    for number, (start, end) in enumerate(pairwise([*starts, len(table)])):
-        written.append(path := folder / f"part-{number:05}.parquet")
-        with atomic(path) as partial:
-            table.iloc[start:end].to_parquet(partial)
-    for stale in set(folder.glob("part-*.parquet")) - set(written):
-        stale.unlink()
+def partition_file(folder: Path, number: int) -> Path:
+    """Where a partition is stored."""
+    return folder / f"part-{number:05}.parquet"
+
+
+def write_partition(folder: Path, number: int, table: pd.DataFrame) -> None:
+    """Atomically, so that a task that is run twice does no harm."""
+    with atomic(partition_file(folder, number)) as partial:
+        table.to_parquet(partial)

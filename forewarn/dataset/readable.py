@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-
-import numpy as np
+from pathlib import Path
+from typing import Self
 
 from forewarn.core.arrays import Array
 from forewarn.core.errors import ForewarnError
@@ -25,15 +25,21 @@ class Unreadable:
     lost: Counter[str] = field(default_factory=Counter)  # by column
     first: dict[str, str] = field(default_factory=dict)  # by column: the file, row and cell
 
-    def add(self, cells: Cells, schema: Schema, no_machine: Array, times: Array) -> None:
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Of all these files."""
+        first = {name: place for part in parts[::-1] for name, place in part.first.items()}
+        return cls(sum(part.rows for part in parts), sum((p.lost for p in parts), Counter()), first)
+
+    def add(self, cells: Cells, schema: Schema, no_machine: Array, no_time: Array) -> None:
         """Counts one piece."""
         self.rows += len(cells)
-        for column, lost in ((schema.unit, no_machine), (schema.time, np.isnan(times))):
+        for column, lost in ((schema.unit, no_machine), (schema.time, no_time)):
             if column and lost.any():
                 self.lost[column] += int(lost.sum())
                 row = int(lost.argmax())
                 cell = cells[column][row].as_py() if cells.find(column) else None
-                place = f"{cells.source}, row {cells.lines[row]}"
+                place = f"{Path(cells.source).name}, row {cells.lines[row]}"
                 self.first.setdefault(column, place + (f": '{cell}'" if cell else ", empty"))
 
     def require_few(

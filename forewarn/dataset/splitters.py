@@ -18,15 +18,23 @@ from forewarn.dataset.dataset import (
 from forewarn.dataset.split import FIT, VALIDATE, Folds
 from forewarn.sources.names import fold as folded
 
+ROW_HASH = "fw:hash"
 LEAST_TRAINING_FAILURES = 4
 _LEAST_TRAINING_SHARE = 0.6  # of a fleet's failures, wherever in time they lie
 
 
+def row_hashes(table: pd.DataFrame, dataset: Dataset) -> Array:
+    """A number for each row's inputs. A table may hold these as ROW_HASH, instead of the inputs."""
+    if ROW_HASH in table:
+        return table[ROW_HASH].to_numpy()
+    inputs = table[[*dataset.schema.sensors, *dataset.schema.categories]]
+    return pd.util.hash_pandas_object(inputs, index=False).to_numpy()
+
+
 def copies_of(table: pd.DataFrame, dataset: Dataset) -> Array:
     """Copies of a row share a number, unless so few inputs vary that equal rows are natural."""
-    inputs = table[[*dataset.schema.sensors, *dataset.schema.categories]]
-    copies, distinct = pd.factorize(pd.util.hash_pandas_object(inputs, index=False))
-    return copies if len(distinct) > len(inputs) / 4 else np.arange(len(inputs))
+    copies, distinct = pd.factorize(row_hashes(table, dataset))
+    return copies if len(distinct) > len(table) / 4 else np.arange(len(table))
 
 
 class Splitter:

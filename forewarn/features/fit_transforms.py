@@ -16,6 +16,7 @@ from forewarn.features.tracker import Tracker
 from forewarn.features.transforms import Transforms
 from forewarn.features.validity import Validity
 from forewarn.sources.names import find, require
+from forewarn.sources.schema import Schema
 
 _PAUSE_STEPS = 5
 _ROUTINE_PAUSES = 1 / 2_000  # of readings; rarer pauses are outages
@@ -25,13 +26,9 @@ _LEAST_PAUSES = 5
 def fit_transforms(train: pd.DataFrame, dataset: Dataset, params: Params) -> Transforms:
     """`train` holds training rows in service, in order of machine and time."""
     schema = dataset.schema
-    watched = [
-        schema.series and find(name, schema.read.on_change) is None for name in schema.sensors
-    ]
-    values = train[schema.sensors].to_numpy(float)
     transforms = Transforms(
         schema,
-        Validity.from_readings(values, train[LIFE].to_numpy(), np.array(watched)),
+        fit_validity(train, schema),
         Derived(schema.sensors, params.features.derived),
         levels={
             name: list(train[name].cat.remove_unused_categories().cat.categories)
@@ -47,6 +44,15 @@ def fit_transforms(train: pd.DataFrame, dataset: Dataset, params: Params) -> Tra
     return replace(
         transforms, conditions=_conditions(healthy, dataset, transforms, params.data.conditions)
     )
+
+
+def fit_validity(rows: pd.DataFrame, schema: Schema) -> Validity:
+    """From rows in service, in order of machine and time."""
+    watched = [
+        schema.series and find(name, schema.read.on_change) is None for name in schema.sensors
+    ]
+    values = rows[schema.sensors].to_numpy(float)
+    return Validity.from_readings(values, rows[LIFE].to_numpy(), np.array(watched))
 
 
 def _routine_gap(train: pd.DataFrame, step: float) -> float:

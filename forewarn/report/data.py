@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from forewarn.checks.profile import PLOTTED_ROWS, Profile
 from forewarn.dataset.dataset import Dataset
-from forewarn.dataset.profile import PLOTTED_ROWS, Profile
 from forewarn.dataset.split import Split
 from forewarn.presentation.section import Section, plural
 from forewarn.sources.names import listed

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from forewarn.checks.profile import Profile
 from forewarn.dataset.dataset import LABEL
-from forewarn.dataset.profile import Profile
 from forewarn.presentation.style import BLUE, RED, bars, bars_height, figure, legend_below, short
 
 _MOST_PANELS = 9

@@ -70,7 +70,7 @@ class Summary:
         self.remarks += other.remarks
         self.silent |= other.silent
         self.tally = self.tally + other.tally
-        self.outcomes = self.outcomes + other.outcomes if self.rows <= limits.ROWS // 4 else []
+        self.outcomes = self.outcomes + other.outcomes if self.rows <= limits.SNAPSHOTS // 4 else []
         for name, (recency, row) in other.latest.items():
             if name not in self.latest or recency >= self.latest[name][0]:
                 self.latest[name] = recency, row

@@ -38,15 +38,16 @@ Text = Callable[[str], Words]
 _Step = Callable[[Numbers, Any], Any]
 
 
-def rounded(values: Array) -> Array:
-    """To 12 significant digits, so that 308.7 - 300.1 equals 308.6 - 300.0."""
+def rounded(values: Array, significant: int = SIGNIFICANT_DIGITS) -> Array:
+    """By default to 12 significant digits, so that 308.7 - 300.1 equals 308.6 - 300.0."""
     with np.errstate(all="ignore"):
-        digits = SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(np.abs(values)))
+        digits = significant - 1 - np.floor(np.log10(np.abs(values)))
         scale = 10.0 ** np.clip(digits, -22, 22)  # larger powers of ten are not exact
         return np.where(np.abs(values) < 1e30, np.rint(values * scale) / scale, np.nan)
 
 
 def quoted(name: str) -> str:
+    """A column's name as an expression must write it."""
     return f"`{name}`"
 
 

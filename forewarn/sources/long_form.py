@@ -160,17 +160,23 @@ def on_grid(
     source: str,
     decimal: str | None,
     within: Mapping[str, tuple[float, float]] | None = None,
+    wanted: Sequence[str] = (),
 ) -> Cells:
-    """Each tag's latest value at each step. `within` keeps each machine's steps in (start, end]."""
+    """Each tag's latest value at each step. `within` keeps each machine's steps in (start, end].
+
+    The schema's inputs and the `wanted` tags get a column even if they were not logged.
+    """
     read, step = schema.read, grid_step(schema)
     carry = (
         schema.clock.span(read.max_carry, "read.max_carry")
         if read.max_carry
         else CARRIED_STEPS * step
     )
-    logged = [str(tag) for tag in entries["tag"].unique()]
+    tags = [str(tag) for tag in entries["tag"].unique()]
     entries = entries.sort_values(["time", "value"], kind="stable")  # ties ignore file order
-    tags = [*logged, *(name for name in schema.inputs if find(name, logged) is None)]
+    for name in [*wanted, *schema.inputs]:
+        if find(name, tags) is None:
+            tags.append(name)
     held = {find(name, tags) for name in read.on_change}
     times, values = entries["time"].to_numpy(), plain(pa.array(entries["value"], pa.string()))
     codes = pd.Categorical(entries["tag"].astype(str), tags).codes
@@ -214,7 +220,7 @@ def _steps(times: Array, step: float, carry: float) -> Array:
     breaks = np.flatnonzero(np.diff(times) > carry)
     starts = np.ceil(times[np.r_[0, breaks + 1]] / step)
     ends = np.r_[np.floor((times[breaks] + carry) / step), np.ceil(times[-1] / step)]
-    limits.require_within((ends - starts).sum(), limits.ROWS, "grid steps", "Raise read.step.")
+    limits.require_within((ends - starts).sum(), limits.READINGS, "grid steps", "Raise read.step.")
     return (
         np.unique(np.concatenate([np.arange(a, b + 1) for a, b in zip(starts, ends, strict=True)]))
         * step

@@ -85,9 +85,12 @@ def _safe_cut(cells: Cells, schema: Schema) -> int:
     return 0
 
 
-def with_day_order(path: Path, read: Read, column: str) -> Read:
-    """Day, month or year first, settled from the whole column before any piece is parsed."""
-    for cells in read_cells(path, read, [column]):
+def with_day_order(path: Path, read: Read, column: str, first: Cells | None = None) -> Read:
+    """Day, month or year first, settled from the whole column before any piece is parsed.
+
+    `first` is the first piece, if that was read already. It is mostly enough.
+    """
+    for cells in chain([first] if first else [], read_cells(path, read, [column])):
         head = cells[column].drop_null()[:50]
         if not is_text(head) or (len(head) and np.isnan(three_numbers(unwrapped(head))[0]).all()):
             break

@@ -1,5 +1,6 @@
 """Text files as cells: delimited tables and JSON Lines, gzipped or not."""
 
+import codecs
 import csv
 import gzip
 import io
@@ -41,6 +42,9 @@ def _open(file: Path) -> IO[bytes] | gzip.GzipFile:
 
 def encoding_of(raw: bytes, source: str) -> str:
     """The encoding of a file that starts with these bytes."""
+    with suppress(UnicodeDecodeError):  # other text is hardly ever valid UTF-8 by chance
+        if b"\0" not in raw[:1_000] and codecs.getincrementaldecoder("utf_8")().decode(raw):
+            return "utf_8_sig"
     best = charset_normalizer.from_bytes(
         raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1
     ).best()

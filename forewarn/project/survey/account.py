@@ -1,15 +1,17 @@
 """What `init` tells the user: first what it will not use, then what it took everything for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from forewarn.checks.findings import counted
 from forewarn.core.params import Log, Params
 from forewarn.dataset.dataset import ACTIVE, LABEL, LEFT, UNIT, Dataset, count_failures
 from forewarn.dataset.failure_log import LOOSE_MATCH, WITHOUT_KIND
-from forewarn.dataset.findings import counted
-from forewarn.dataset.ingest import Intake
+from forewarn.dataset.intake import Intake
+from forewarn.dataset.labels import UNSEEN
 from forewarn.dataset.splitting import LEAST_TRAINING_FAILURES
 from forewarn.project.survey.log import kind_of
 from forewarn.project.survey.roles import Roles
@@ -22,7 +24,6 @@ _LOST_ENTRIES = {
     "entries without a time": "without a time",
     WITHOUT_KIND: "without a kind",
 }
-_UNSEEN = "failures with no reading in the horizon before them"
 
 
 def account(
@@ -37,7 +38,14 @@ def account(
             if machines > 1
             else "readings of one machine"
         )
+    said = []
+    if intake.sampled:
+        said = ["The data is large, so only its start was surveyed, and counted below."]
+        # The rest of the log is about the rest of the data.
+        log = Counter({WITHOUT_KIND: intake.log[WITHOUT_KIND]})
+        intake = replace(intake, log=log, unmatched=[])
     return [
+        *said,
         *_not_used(table, dataset, intake),
         f"{len(table):,} {kind}:",
         *_columns(roles.taken),
@@ -45,7 +53,7 @@ def account(
         *_reading(params, dataset),
         *(_log(params.log, intake) if params.label.log else []),
         *tables_account(params.tables),
-        *_analyses(params, _failures(table, dataset), dataset),
+        *_analyses(params, _failures(table, dataset), dataset, intake.sampled),
     ]
 
 
@@ -65,8 +73,8 @@ def _not_used(table: pd.DataFrame, dataset: Dataset, intake: Intake) -> list[str
         {why: intake.log[key] for key, why in _LOST_ENTRIES.items()}, "{count:,} {name}"
     ):
         lines.append(f"Entries of the log that are not used: {entries}.")
-    if unseen := intake.log[_UNSEEN]:
-        lines.append(f"Not used: {unseen:,} {_UNSEEN}.")
+    if unseen := intake.log[UNSEEN]:
+        lines.append(f"Not used: {unseen:,} {UNSEEN}.")
     if cells := sum(words.total() for words in intake.statuses.values()):
         words = dict.fromkeys(word for words in intake.statuses.values() for word in words)
         lines.append(f"{cells:,} cells are read as missing: {listed(words, 4)}.")
@@ -146,16 +154,20 @@ def _failures(table: pd.DataFrame, dataset: Dataset) -> int:
     return int(np.sum((known[LABEL] == 1) & (before != 1)))
 
 
-def _analyses(params: Params, failures: int, dataset: Dataset) -> list[str]:
+def _analyses(params: Params, failures: int, dataset: Dataset, sampled: bool) -> list[str]:
     risk = f"from {failures:,} failures"
     if not dataset.labelled and dataset.failed_lives:
         risk = "no, as nothing says how far ahead to warn (--horizon)"
     elif not dataset.labelled:
         risk = "no, as there are no labels (--target, --failures)"
+    elif sampled:
+        risk = "if the data has enough failures"
     elif failures <= LEAST_TRAINING_FAILURES:
         risk = f"hardly: {failures} failures are too few"
     remaining = "no, as no machine's history ends in a failure"
-    if dataset.failed_lives:
+    if sampled and (dataset.horizon or params.label.log):
+        remaining = "if the data has enough failures"
+    elif dataset.failed_lives:
         remaining = f"from {dataset.failed_lives:,} failures"
     forecast = params.forecast.signal or "no, as no signal is named (--signal, --limit)"
     return [

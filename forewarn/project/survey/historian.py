@@ -1,6 +1,7 @@
 """Recognising a long-form export, and choosing its time grid."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -41,6 +42,8 @@ _UNITS = vocabulary("unit units uom eu eng engineering engunits of measure einhe
 _TIMES = vocabulary("time timestamp ts epoch")
 _MARKS = vocabulary("substituted annotated")  # say how a value came about, not that it is bad
 _MOST_COLUMNS = 14
+_SURVEYED_ENTRIES = 3_000_000
+_ENTRIES_OF_A_TAG = 200
 _STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 20, 30] + [60 * n for n in (1, 2, 3, 5, 10, 15, 20, 30)]
 _STEPS += [3_600 * n for n in (1, 2, 3, 4, 6, 8, 12, 24, 168)]
 
@@ -75,13 +78,27 @@ def long_form(
         [], unit=unit, time=time.name, series=True, clock=clock, read=read, per_sheet=per_sheet
     )
     logged = (entries_of(cells, schema) for cells in stored_pieces(path, schema, None))
-    entries = gathered(logged, str(path), Counter())
+    entries = gathered(_first_of_each_tag(logged), str(path), Counter())
     if not unit and (separator := _separator(list(entries["tag"].cat.categories))):
         schema = replace(schema, unit="machine")
         read = read.model_copy(update={"tag_separator": separator})
         entries = with_machines_in_tags(entries, separator).dropna(subset=["unit", "tag"])
     schema = replace(schema, read=read.model_copy(update=_grid(entries, dated)))
     return on_grid(entries, schema, str(path), pieces[0].decimal), schema
+
+
+def _first_of_each_tag(pieces: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """All the entries of a small export. Of a large one its start, and some of each later tag."""
+    rows, seen = 0, set()
+    for entries in pieces:
+        rows += len(entries)
+        series = entries.groupby(["unit", "tag"], observed=True, dropna=False)
+        keys = list(series.size().index)
+        is_new = np.array([key not in seen for key in keys], bool)
+        seen.update(keys)
+        if rows > _SURVEYED_ENTRIES:
+            entries = entries[is_new[series.ngroup()] & (series.cumcount() < _ENTRIES_OF_A_TAG)]
+        yield entries
 
 
 def _time_column(columns: list[Column], hints: Hints) -> Column | None:

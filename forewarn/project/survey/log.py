@@ -54,7 +54,7 @@ def machine_column(free: list[Column], schema: Schema, machines: list[str]) -> s
     matched = [len(match_machines(column.words.names, machines)) for column in free]
     names = [column.name for column in free]
     named = find(schema.unit or "", names)
-    if max(matched):
+    if max(matched) or named:  # a sample may lack all the log's machines
         return free.pop(names.index(named) if named else int(np.argmax(matched))).name
     if len(machines) > 1:
         raise ForewarnError(

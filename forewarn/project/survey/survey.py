@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from forewarn.core import limits
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Data, Label, Log, Params, Read
 from forewarn.dataset.dataset import IN_TEST_FILE, UNIT, Dataset
@@ -55,7 +56,12 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
     }
     params = parse_params(tree, "The options")
     table, dataset, intake = ingest(
-        params.data, params.label, params.read, params.log, tables=params.tables
+        params.data,
+        params.label,
+        params.read,
+        params.log,
+        tables=params.tables,
+        most_cells=limits.SURVEYED_CELLS,
     )
     if len(table) < LEAST_ROWS:
         raise ForewarnError(
@@ -106,7 +112,9 @@ def _other_tables(hints: Hints, roles: Roles) -> dict[str, Any]:
     data = Data.model_validate(
         roles.data | {"sensors": roles.data["sensors"][:1], "categories": []}
     )
-    table, dataset, _ = ingest(data, Label(), Read.model_validate(roles.read), Log())
+    table, dataset, _ = ingest(
+        data, Label(), Read.model_validate(roles.read), Log(), most_cells=limits.SURVEYED_CELLS
+    )
     schema, machines = dataset.schema, list(table[UNIT].cat.categories)
     sections = {"tables": survey_tables(hints, schema, machines)}
     if hints.failures:

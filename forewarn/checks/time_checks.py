@@ -2,41 +2,18 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from forewarn.core.arrays import varying
-from forewarn.dataset.dataset import (
-    ACTIVE,
-    LIFE,
-    TIME,
-    UNIT,
-)
+from forewarn.checks.findings import Finding, Subject, counted, verdict
+from forewarn.checks.tally import GAP
+from forewarn.dataset.dataset import TIME
 from forewarn.dataset.failure_log import LOOSE_MATCH, WITHOUT_KIND
-from forewarn.dataset.findings import Finding, Subject, counted, verdict
 from forewarn.dataset.labels import OUTSIDE_THE_LOG
-from forewarn.sources.names import find, listed
-
-_GAP_STEPS = 5
-_STUCK_READINGS = 30
+from forewarn.sources.names import listed
 
 
 def dead_sensors(subject: Subject) -> Iterator[Finding]:
-    schema, active = subject.dataset.schema, subject.table[ACTIVE].to_numpy()
-    life = subject.table[LIFE].to_numpy()[active]
-    constant, stuck = [], {}
-    for name in schema.sensors:
-        values = subject.table[name].to_numpy()[active]
-        if not varying(values):
-            constant.append(name)
-        elif schema.series and find(name, schema.read.on_change) is None:
-            lengths = np.diff(
-                np.flatnonzero(np.r_[True, (np.diff(values) != 0) | (np.diff(life) != 0), True])
-            )
-            # Stuck is what this sensor's own habit of repeating cannot explain.
-            frozen = lengths >= max(
-                _STUCK_READINGS, 10 * np.quantile(lengths, 0.99, method="lower")
-            )
-            stuck[name] = int(lengths[frozen].sum())
+    """Sensors that never change, and those that froze for a while."""
+    schema, tally = subject.dataset.schema, subject.tally
+    constant = [name for name in schema.sensors if not tally.highest[name] > tally.lowest[name]]
     yield verdict(
         "constant sensors",
         constant,
@@ -46,7 +23,7 @@ def dead_sensors(subject: Subject) -> Iterator[Finding]:
         "None.",
     )
     if schema.series:
-        message = counted(stuck, "{name} ({count:,} readings)")
+        message = counted(tally.stuck, "{name} ({count:,} readings)")
         yield verdict(
             "stuck sensors",
             message,
@@ -58,21 +35,21 @@ def dead_sensors(subject: Subject) -> Iterator[Finding]:
 
 
 def gaps(subject: Subject) -> Iterator[Finding]:
-    clock, table = subject.dataset.schema.clock, subject.table
+    """Times in which a machine gave no reading."""
+    clock, count = subject.dataset.schema.clock, subject.tally.rows["after a gap"]
     if subject.dataset.schema.series and clock.kind != "rows":
-        steps = np.diff(table[TIME].to_numpy())[np.diff(table[UNIT].cat.codes.to_numpy()) == 0]
-        long = steps[steps > _GAP_STEPS * clock.step]
         yield verdict(
             "gaps",
-            len(long),
+            count,
             "note",
-            f"{len(long):,}, the longest {clock.say(long.max(initial=0))}.",
+            f"{count:,}, the longest {clock.say(subject.tally.highest[GAP])}.",
             "Nothing is judged during a gap.",
             f"Readings come every {clock.say(clock.step)}.",
         )
 
 
 def failure_log(subject: Subject) -> Iterator[Finding]:
+    """What became of the log's entries."""
     intake = subject.intake
     loose = [name for name in intake.log if name.startswith(LOOSE_MATCH)]
     entries = {name: count for name, count in intake.log.items() if name not in loose}
@@ -109,12 +86,13 @@ def log_coverage(subject: Subject) -> Iterator[Finding]:
             "If nothing did fail in that time, set log.complete to true.",
         )
         return
-    logged = [time for own in subject.dataset.repairs.values() for time in own]
-    time, clock = subject.table[TIME].to_numpy(), subject.dataset.schema.clock
+    logged = [time for times in subject.dataset.repairs.values() for time in times]
+    start, stop = subject.tally.lowest[TIME], subject.tally.highest[TIME]
+    clock = subject.dataset.schema.clock
     if subject.intake.log["failures"] and logged and clock.kind == "dates":
-        ends = [("first", min(logged) - time.min(), 0.3), ("last", time.max() - max(logged), 0.1)]
+        ends = [("first", min(logged) - start, 0.3), ("last", stop - max(logged), 0.1)]
         for end, silence, least in ends:
-            if (share := silence / np.ptp(time)) > least and (1 - share) ** len(logged) < 0.05:
+            if (share := silence / (stop - start)) > least and (1 - share) ** len(logged) < 0.05:
                 yield Finding(
                     "log coverage",
                     "warning",

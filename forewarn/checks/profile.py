@@ -8,9 +8,10 @@ import pandas as pd
 from forewarn.alarms.ranking import roc_auc
 from forewarn.core.arrays import Table, varying, weighted_sample
 from forewarn.core.errors import ForewarnError
-from forewarn.dataset.dataset import ACTIVE, LABEL, UNIT, Dataset, count_failures
-from forewarn.dataset.findings import Finding
-from forewarn.dataset.quality import label_consistency
+from forewarn.dataset.dataset import ACTIVE, LABEL, UNIT
+from forewarn.checks.findings import Finding, Subject
+from forewarn.checks.tally import Tally
+from forewarn.checks.quality import label_consistency
 from forewarn.features.derived import Derived
 from forewarn.sources.names import require
 
@@ -19,6 +20,8 @@ PLOTTED_ROWS = 6_000
 
 @dataclass(frozen=True)
 class Profile:
+    """What the report shows of the data."""
+
     rows: int
     failures: int
     machines: int
@@ -33,36 +36,30 @@ class Profile:
     pairs: list[list[str]]
 
 
-def profile(
-    table: pd.DataFrame,
-    dataset: Dataset,
-    derived: Derived,
-    pairs: list[list[str]],
-    findings: list[Finding],
-) -> Profile:
+def profile(subject: Subject, derived: Derived, findings: list[Finding]) -> Profile:
+    """Counts and extremes are of all the rows; medians and figures come from the sample."""
+    table, tally, dataset = subject.sample, subject.tally, subject.dataset
     schema = dataset.schema
     usable = np.flatnonzero(table[LABEL].notna() if table[LABEL].count() else table[ACTIVE])
     rows = table.iloc[usable[weighted_sample(table[LABEL].to_numpy()[usable], PLOTTED_ROWS)[0]]]
     values, label = derived.extend(rows[schema.sensors].to_numpy(float)), rows[LABEL].to_numpy()
     sample = pd.DataFrame(values, columns=derived.columns).loc[:, varying(values)]
     separation = {name: _separation(column.to_numpy(), label) for name, column in sample.items()}
-    pairs, lacking = _known_pairs(pairs, derived.columns)
-    overlap = table[dataset.modes].sum(axis=1).astype(int).value_counts().sort_index()
+    pairs, lacking = _known_pairs(subject.settings.pairs, derived.columns)
+    overlap = sorted(tally.modes_at_once.items()) if dataset.modes else []
     return Profile(
-        rows=len(table),
-        failures=count_failures(table, dataset),
+        rows=tally.rows["all"],
+        failures=tally.rows["failures"] if dataset.labelled else dataset.failed_lives,
         machines=len(table[UNIT].cat.categories),
-        label_consistency=label_consistency(table, dataset),
+        label_consistency=label_consistency(subject),
         findings=[*lacking, *findings],
-        columns=_columns(table, dataset),
+        columns=_columns(subject),
         preview=pd.concat(
             [dataset.keys(table.head()), table.head()[[*schema.categories, *schema.sensors[:12]]]],
             axis=1,
         ),
-        mode_overlap=overlap.rename_axis("active modes")
-        .reset_index(name="rows")
-        .head(99 if dataset.modes else 0),
-        category_rates=_category_rates(table, schema.categories if table[LABEL].count() else []),
+        mode_overlap=pd.DataFrame(overlap, columns=["active modes", "rows"]),
+        category_rates=_category_rates(tally),
         sample=pd.DataFrame(values, columns=derived.columns).assign(**{LABEL: label}),
         separation=dict(sorted(separation.items(), key=lambda item: -item[1])),
         pairs=pairs,
@@ -90,8 +87,8 @@ def _separation(values: np.ndarray, label: np.ndarray) -> float:
     return float(max(area, 1 - area))
 
 
-def _columns(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
-    schema = dataset.schema
+def _columns(subject: Subject) -> pd.DataFrame:
+    dataset, tally, schema = subject.dataset, subject.tally, subject.dataset.schema
     roles = {
         "identifier": schema.identifiers,
         "category": schema.categories,
@@ -101,29 +98,20 @@ def _columns(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     described = []
     for role, names in roles.items():
         for name in names:
-            column = table[name]
-            numbers = (
-                {"min": column.min(), "median": column.median(), "max": column.max()}
-                if role == "sensor" and column.count()
-                else {}
-            )
-            unit = {"unit": schema.units.get(name, "")} if schema.units else {}
-            described.append(
-                {
-                    "column": name,
-                    **unit,
-                    "role": role,
-                    "missing": int(column.isna().sum()),
-                    **numbers,
-                }
-            )
+            row: dict[str, object] = {"column": name}
+            row |= ({"unit": schema.units.get(name, "")} if schema.units else {})
+            row |= {"role": role, "missing": tally.missing[name]}
+            if role == "sensor" and subject.sample[name].count():
+                middle = subject.sample[name].median()
+                row |= {"min": tally.lowest[name], "median": middle, "max": tally.highest[name]}
+            described.append(row)
     return pd.DataFrame(described)
 
 
-def _category_rates(table: pd.DataFrame, categories: list[str]) -> pd.DataFrame:
+def _category_rates(tally: Tally) -> pd.DataFrame:
     rates = [
-        (name, str(level), int(labels.count()), labels.mean())
-        for name in categories
-        for level, labels in table.groupby(name, observed=True)[LABEL]
+        (*category, rows, tally.failed[category] / rows)
+        for category, rows in tally.labelled.items()
+        if rows
     ]
     return pd.DataFrame(rates, columns=["column", "category", "rows", "failure rate"])

@@ -1,0 +1,1 @@
+"""Checks on the ingested readings, and what they look like."""
