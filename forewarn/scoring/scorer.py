@@ -16,6 +16,7 @@ from forewarn.scoring.model import Alarm, Assessment, FrozenModel, Scores
 from forewarn.sources.schema import Readings
 
 EXPECTED = "expected"  # not a column: rows × sensors, for whoever asks `score` for it
+STUCK = "stuck"  # likewise: which sensors are
 
 
 class Scorer:
@@ -54,11 +55,12 @@ class Scorer:
         flags: Array | None = None,
         reasons: bool = True,
         expected: bool = False,
+        stuck: bool = False,
     ) -> Scores:
         """Takes the readings in their order of arrival: one from the past is flagged as late.
 
         `flags` are those that the caller has found. Without `reasons` their columns stay empty,
-        which is quicker. With `expected`, the scores also hold EXPECTED.
+        which is quicker. With `expected` and `stuck`, the scores also hold EXPECTED and STUCK.
         """
         scores: Scores = {
             name: np.empty(len(readings), object)
@@ -68,9 +70,13 @@ class Scorer:
         }
         if expected:
             scores[EXPECTED] = np.full(readings.values.shape, np.nan)
+        if stuck:
+            scores[STUCK] = np.zeros(readings.values.shape, bool)
         flags = np.zeros(len(readings), np.int32) if flags is None else flags.copy()
         for batch in self.tracker.batches(readings, flags):
             flags[batch.rows] |= self._score_batch(batch, scores, reasons)
+            if stuck:
+                scores[STUCK][batch.rows] = batch.stuck
         flags[np.isnan(readings.values).any(axis=1)] |= Flag.MISSING_READING
         flagged = np.flatnonzero(flags)
         kinds, kind = np.unique(flags[flagged], return_inverse=True)
