@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.scoreboard.board import PLANTS, Row, surveyed
-from forewarn.analyses.forecast.results import ForecastStudy
 from forewarn.analyses import analyses
+from forewarn.analyses.forecast.results import ForecastStudy
 from forewarn.core import archive, outputs
 from forewarn.core.files import write_csv
 from forewarn.project.simulate.column import LIMIT, column

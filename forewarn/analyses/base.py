@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 from forewarn.core import archive, outputs
+from forewarn.core.clock import Clock
 from forewarn.core.params import Params, Section
+from forewarn.presentation.readout import Readout
 
 if TYPE_CHECKING:
     from forewarn.analyses.prepared import PreparedData
@@ -51,6 +53,10 @@ class Analysis(ABC):
     def model_type(self) -> type | None:
         """The class of its frozen model, if it has one."""
         return None
+
+    def readouts(self, model: Any, clock: Clock, horizon: str | None) -> list[Readout]:
+        """What the fleet page shows of its frozen model. `horizon` is the label's, in words."""
+        return [Readout(model.columns[0], self.title, alarm=model.alarm and model.alarm.column)]
 
     @abstractmethod
     def study_type(self) -> type:

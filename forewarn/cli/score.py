@@ -12,6 +12,9 @@ from forewarn.cli import options
 def score(
     file: Annotated[Path, Argument(metavar="FILE", help="A file, or a folder of files.")],
     out: Annotated[Path, Option(metavar="FILE", help="Where to write: .csv or .parquet.")],
+    page: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also write the fleet page, as one file.")
+    ] = None,
     model: options.Model = options.DEFAULT_MODEL,
     repairs: options.Repairs = None,
     new: options.New = False,
@@ -29,7 +32,7 @@ def score(
     from forewarn.service.batch import score_file
 
     bundle = options.open_bundle(model, decimal, day_first, timezone)
-    print("\n".join(score_file(bundle, file, out, repairs, new)))
+    print("\n".join(score_file(bundle, file, out, repairs, new, page)))
     if notify:
         from forewarn.service.engine import Settings
         from forewarn.service.opening import Deployment

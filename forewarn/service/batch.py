@@ -11,12 +11,14 @@ import pyarrow as pa
 from forewarn.bundle.bundle import Bundle
 from forewarn.core import limits, parallel
 from forewarn.core.errors import ForewarnError
+from forewarn.core.files import write_text
 from forewarn.dataset.failure_log import read_log
 from forewarn.dataset.lives import Repairs
 from forewarn.scoring.model import Scores
 from forewarn.scoring.recorded import Chronology, first_and_last_rows, score_record
-from forewarn.scoring.scorer import Scorer
+from forewarn.scoring.scorer import EXPECTED, Scorer
 from forewarn.service.output import key_columns, require_output_kind, score_columns, write_tables
+from forewarn.service.page.recorder import Recorder, require_page_name
 from forewarn.service.repairs import is_log, remarks_on, repairs_in
 from forewarn.service.summary import Summary, summarise
 from forewarn.sources.cells import Cells, Words
@@ -35,6 +37,7 @@ class _Job:
     repairs: Repairs
     new: bool
     has_log: bool
+    recorder: Recorder | None  # for the fleet page
 
     def pieces(self, files: list[Path] | None = None) -> Iterator[Cells]:
         schema, label = self.bundle.schema, self.bundle.label
@@ -56,6 +59,8 @@ class _Job:
         silent: Iterable[str],
     ) -> Scored:
         keys = key_columns(cells, self.bundle.schema, scores)
+        if self.recorder:
+            self.recorder.name_rows(keys)
         summary = summarise(self.bundle, scorer, cells, readings, keys, scores, self.has_log)
         summary.silent = set(silent)
         return pa.table(keys | score_columns(scores, scorer.alarms)), summary
@@ -64,7 +69,10 @@ class _Job:
         scorer = self.bundle.scorer(self.new, self.repairs)
         for cells in self.pieces(files):
             readings = self.parse(cells)
-            scores = scorer.score(readings, chronology.silent_flags(readings))
+            flags = chronology.silent_flags(readings)
+            scores = scorer.score(readings, flags, expected=bool(self.recorder))
+            if self.recorder:
+                self.recorder.add(readings, scores, scores.pop(EXPECTED))
             yield self.scored(cells, readings, scorer, scores, chronology.silent)
 
     def chronology(self) -> Chronology | None:
@@ -86,7 +94,7 @@ class _Job:
         first_two = list(islice(pieces := self.pieces(), 2))
         if len(first_two) < 2 or (chronology := self.chronology()) is None:
             return self.at_once(chain(first_two, pieces))
-        if parallel.on_cluster() and (files := self.independent_files()):
+        if parallel.on_cluster() and not self.recorder and (files := self.independent_files()):
             job = replace(self, path=self.path.resolve())
             return _on_workers(job, chronology, [file.resolve() for file in files])
         return self.streamed(chronology)
@@ -107,7 +115,9 @@ class _Job:
         scorer = self.bundle.scorer(self.new, self.repairs)
         whole = Readings.joined([readings for _, readings in pieces])
         chronology = Chronology.from_times(whole.unit, whole.time, schema)
-        scores = score_record(scorer, whole, chronology=chronology)
+        scores = score_record(scorer, whole, bool(self.recorder), chronology)
+        if self.recorder:
+            self.recorder.add(whole, scores, scores.pop(EXPECTED))
         start = 0
         for cells, readings in pieces:
             span = slice(start, start := start + len(cells))
@@ -147,10 +157,17 @@ def _on_workers(
 
 
 def score_file(
-    bundle: Bundle, path: Path, out: Path, repairs: Path | None = None, new: bool = False
+    bundle: Bundle,
+    path: Path,
+    out: Path,
+    repairs: Path | None = None,
+    new: bool = False,
+    page: Path | None = None,
 ) -> list[str]:
-    """Writes the scores, and returns what there is to say about them."""
+    """Writes the scores and any fleet `page`, and returns what there is to say about them."""
     require_output_kind(out)
+    if page:
+        require_page_name(page)
     if any(own and out.resolve() == own.resolve() for own in [*tables_in(path), repairs]):
         raise ForewarnError(f"--out {out} would overwrite an input. Give another name.")
     schema = bundle.schema
@@ -159,8 +176,11 @@ def score_file(
         bundle = bundle.with_schema(schema)
     entries = read_log(repairs, schema) if repairs else None
     repaired = repairs_in(entries, bundle) if entries else {}
-    job = _Job(bundle, path, repaired, new, bool(entries and is_log(entries, bundle)))
+    recorder = Recorder(bundle, repaired) if page else None
+    job = _Job(bundle, path, repaired, new, bool(entries and is_log(entries, bundle)), recorder)
     summary = _write(out, job.scored_pieces())
+    if page and recorder:
+        write_text(page, recorder.page(summary, path))
     return [*remarks_on(repaired, bundle), *summary.lines(bundle, repairs)]
 
 

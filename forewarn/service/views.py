@@ -2,7 +2,6 @@
 
 import time
 from collections import defaultdict
-from dataclasses import asdict
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +10,7 @@ from forewarn.service.engine import Engine
 from forewarn.service.episodes import PRIORITIES, Episode
 from forewarn.service.page.fleet import Entry, machine_entry, most_urgent_first
 from forewarn.service.page.history import history_answer
+from forewarn.service.page.overview import overview
 
 
 def newest_time(engine: Engine) -> float | None:
@@ -76,15 +76,16 @@ def history(
         repairs = [when for when in machines.repairs_of(machine.name) if when <= until]
         episodes = [episode.public() for episode in engine.alarm_log.latest(machine.name)]
     step = engine.bundle.schema.clock.step
-    return history_answer(machine.name, rows, step, points, repairs, episodes)
+    return history_answer(machine.name, rows, step, points, repairs, episodes) | {
+        "entered": entered
+    }
 
 
 def status(engine: Engine, sources: list[dict[str, Any]]) -> dict[str, Any]:
     """The service's own state."""
     return {
         "live": True,
-        "clock": asdict(engine.bundle.schema.clock),
-        "sensors": engine.bundle.schema.sensors,
+        **overview(engine.bundle),
         "model": engine.model,
         "now": newest_time(engine),
         "at": time.time(),

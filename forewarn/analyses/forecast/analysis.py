@@ -1,12 +1,15 @@
 """The early warning as an analysis."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from forewarn.analyses.base import Analysis, Fit, Study
 from forewarn.analyses.forecast.params import Forecast
+from forewarn.core.clock import Clock
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.params import Params
+from forewarn.presentation.readout import Readout
 
 if TYPE_CHECKING:
     from forewarn.analyses.prepared import PreparedData
@@ -30,6 +33,29 @@ class EarlyWarning(Analysis):
         from forewarn.analyses.forecast.warning import WarningModel
 
         return WarningModel
+
+    def readouts(self, model: Any, clock: Clock, horizon: str | None) -> list[Readout]:
+        signal, grid = model.forecaster.signal, model.forecaster.grid
+        limit, ahead = signal.sign * signal.limit, clock.say(grid.ahead * grid.step)
+        readouts = [
+            Readout(
+                "forecast",
+                "Forecast",
+                f"{signal.name} {ahead} ahead. Its limit is {limit:g}.",
+                low="forecast_low",
+                high="forecast_high",
+                limit=limit,
+                alarm="warning",
+                sensor=signal.name,
+            ),
+            Readout("time_to_limit", "Time to limit", "Empty if it is not heading there.", "span"),
+        ]
+        if model.crossing:
+            soon = clock.say(model.crossing.horizon * grid.step)
+            meaning, threshold = f"That it passes the limit within {soon}.", model.triggers.chance
+            chance = Readout("chance_of_limit", "Chance of limit", meaning, "share")
+            readouts.append(replace(chance, limit=threshold, alarm="warning"))
+        return readouts
 
     def study_type(self) -> type:
         from forewarn.analyses.forecast.results import ForecastStudy

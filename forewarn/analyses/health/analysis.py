@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from forewarn.analyses.base import Analysis, Fit, Study
 from forewarn.analyses.health.params import Health
+from forewarn.core.clock import Clock
 from forewarn.core.params import Params
+from forewarn.presentation.readout import Readout
 
 if TYPE_CHECKING:
     from forewarn.analyses.prepared import PreparedData
@@ -24,6 +26,10 @@ class HealthMonitoring(Analysis):
         from forewarn.analyses.health.monitor import HealthMonitor
 
         return HealthMonitor
+
+    def readouts(self, model: Any, clock: Clock, horizon: str | None) -> list[Readout]:
+        meaning = "How unlike healthy running the readings are. Above 1 is abnormal."
+        return [Readout("health", "Distance from normal", meaning, limit=1, alarm="health_alarm")]
 
     def study_type(self) -> type:
         from forewarn.analyses.health.results import HealthStudy

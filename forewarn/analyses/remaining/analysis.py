@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from forewarn.analyses.base import Analysis, Fit, Study
 from forewarn.analyses.remaining.params import Plan, Remaining
+from forewarn.core.clock import Clock
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.params import Params
+from forewarn.presentation.readout import Readout
 
 if TYPE_CHECKING:
     from forewarn.analyses.prepared import PreparedData
@@ -33,6 +35,15 @@ class RemainingLifeAnalysis(Analysis):
         from forewarn.analyses.remaining.model import RemainingLife
 
         return RemainingLife
+
+    def readouts(self, model: Any, clock: Clock, horizon: str | None) -> list[Readout]:
+        life = "The running time to expect before it fails, with a 90% interval."
+        service = "When a service is expected to cost least. Empty if none would pay."
+        interval = "remaining_low", "remaining_high"
+        return [
+            Readout("remaining", "Remaining life", life, "span", model.unit, *interval),
+            Readout("service_in", "Service by", service, "deadline", model.unit),
+        ]
 
     def study_type(self) -> type:
         from forewarn.analyses.remaining.results import RemainingStudy

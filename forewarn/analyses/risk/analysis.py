@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from forewarn.analyses.base import Analysis, Fit, Study
 from forewarn.analyses.risk.params import Backtest, Evaluate, Explain, Threshold, Tune
 from forewarn.core import archive
+from forewarn.core.clock import Clock
 from forewarn.core.params import Params
 from forewarn.models.params import Compare
+from forewarn.presentation.readout import Readout
 
 if TYPE_CHECKING:
     from forewarn.analyses.prepared import PreparedData
@@ -35,6 +37,11 @@ class FailureRisk(Analysis):
         from forewarn.analyses.risk.model import RiskModel
 
         return RiskModel
+
+    def readouts(self, model: Any, clock: Clock, horizon: str | None) -> list[Readout]:
+        meaning = f"The chance of a failure{f' within {horizon}' if horizon else ''}."
+        limit = min(model.full.threshold, 1)
+        return [Readout("risk", "Failure risk", meaning, "share", limit=limit, alarm="alarm")]
 
     def study_type(self) -> type:
         from forewarn.analyses.risk.study import RiskStudy

@@ -64,8 +64,13 @@ def _as_handled(status: Status, episodes: Sequence[Mapping[str, Any]]) -> tuple[
     return status.name, status.reason
 
 
+def urgency(entry: Entry) -> tuple[float, ...]:
+    """Higher for an entry that is to be looked at sooner."""
+    return tuple(entry[_URGENCY])
+
+
 def most_urgent_first(entries: Iterable[Entry]) -> list[Entry]:
     """The entries in order and ready for JSON. Equally urgent machines go by name."""
     by_name = sorted(entries, key=lambda entry: entry["machine"])
-    ranked = sorted(by_name, key=lambda entry: entry[_URGENCY], reverse=True)
+    ranked = sorted(by_name, key=urgency, reverse=True)
     return [{key: entry[key] for key in entry if key != _URGENCY} for entry in ranked]

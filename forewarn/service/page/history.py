@@ -28,6 +28,17 @@ class History:
         groups = (self.scores, self.values, self.expected)
         return History(time, *({name: change(group[name]) for name in group} for group in groups))
 
+    def at(self, rows: Array, time: Array) -> "History":
+        """These rows alone, at these times."""
+        return self.changed(time, lambda column: column[rows])
+
+    def followed_by(self, later: "History") -> "History":
+        """Both, which must have the same columns."""
+        pairs = [(self.scores, later.scores), (self.values, later.values)]
+        pairs.append((self.expected, later.expected))
+        joined = ({name: np.append(old[name], new[name]) for name in old} for old, new in pairs)
+        return History(np.append(self.time, later.time), *joined)
+
 
 def history_answer(
     machine: str,
@@ -43,6 +54,9 @@ def history_answer(
         gaps = gaps_in(history.time, step)
     longest = sorted(gaps, key=lambda gap: gap[0] - gap[1])[:_MOST_GAPS]
     shown = thinned(history, points)
+    expected = {
+        name: values for name, values in shown.expected.items() if np.isfinite(values).any()
+    }
     return {
         "machine": machine,
         "time": shown.time.tolist(),
@@ -50,7 +64,7 @@ def history_answer(
         "sensors": {
             name: {
                 "values": _rounded(column),
-                "expected": _rounded(shown.expected[name]) if name in shown.expected else None,
+                "expected": _rounded(expected[name]) if name in expected else None,
             }
             for name, column in shown.values.items()
         },

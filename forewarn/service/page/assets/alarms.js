@@ -58,13 +58,25 @@ function askForRepair(machine, clock) {
   });
 }
 
+function askToUndoRepair(machine, time, clock) {
+  const question = h("p", `The repair of ${sayTime(time, clock)} is withdrawn, and the machine is judged as before.`);
+  ask(`Undo a repair of ${machine}`, question, "Undo repair", async () => {
+    await source.request(`repairs?${new URLSearchParams({ machine, time })}`, null, "DELETE");
+    await app.refresh();
+  });
+}
+
 function alarmState(alarm) {
-  if (alarm.state === "closed") return alarm.verdict ? `Closed as ${alarm.verdict}` : "Closed";
+  if (alarm.state === "closed") return alarm.verdict ? `Closed as ${alarm.verdict}` : "Ended";
+  if (!source.live) return "Open";
   if (alarm.state === "shelved") return `Shelved until ${sayMoment(alarm.shelved_until_at)}`;
   return alarm.state === "new" ? "New" : "Acknowledged";
 }
 
 function alarmButtons(alarm) {
+  if (alarm.state === "closed") {
+    return !alarm.verdict && h("div.buttons", h("button", { onclick: () => askToClose(alarm) }, "Real or false?"));
+  }
   const now = (action) => () => actOn(alarm, action).catch((error) => app.complain(error));
   return h("div.buttons",
     alarm.state === "new" && h("button.primary", { onclick: now("acknowledge") }, "Acknowledge"),
@@ -74,7 +86,7 @@ function alarmButtons(alarm) {
     h("button", { onclick: () => askToClose(alarm) }, "Close"));
 }
 
-function alarmCard(alarm, clock, { named = false } = {}) {
+function alarmCard(alarm, clock, { named = false, told = null } = {}) {
   const open = alarm.state !== "closed";
   const facts = [
     `${alarm.priority} priority`,
@@ -88,10 +100,10 @@ function alarmCard(alarm, clock, { named = false } = {}) {
         named && h("a.name", { href: machineLink(alarm.machine) }, alarm.machine),
         h(`span.state.${alarm.state}`, alarmState(alarm)),
         KINDS[alarm.kind] && h("span.state", KINDS[alarm.kind])),
-      h("p", alarm.reason),
+      alarm.reason !== told && h("p", capitalised(alarm.reason)),
       h("p.quiet", facts.filter(Boolean).join(" · ")),
       alarm.note && h("p.note", alarm.note)),
-    open && alarmButtons(alarm));
+    source.live && alarmButtons(alarm));
 }
 
 async function downloadFeedback() {

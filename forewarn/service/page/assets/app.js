@@ -100,6 +100,7 @@ class App {
   }
 
   unseen() {
+    if (!source.live) return 0;
     return (this.fleet?.machines ?? []).flatMap(({ episodes }) => episodes).filter(({ state }) => state === "new").length;
   }
 

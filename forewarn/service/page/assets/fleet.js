@@ -1,6 +1,7 @@
 // The fleet: which machine first, why, and by when.
 
 const PAGE_ROWS = 100;
+const LIMITS_IN_A_BAR = 4;
 
 /** A bar for a figure with an interval or a limit. `most` is the value at its right end. */
 function gauge(scores, figure, most) {
@@ -20,7 +21,7 @@ function gauge(scores, figure, most) {
 /** The value at the right end of a figure's bars, the same for every machine. */
 function gaugeEnd(figure, machines) {
   if (figure.kind === "share") return 1;
-  if (figure.kind !== "span") return figure.sensor ? null : 4 * figure.limit;
+  if (figure.kind !== "span") return figure.sensor ? null : LIMITS_IN_A_BAR * figure.limit;
   return machines.reduce((most, { scores }) => Math.max(most, scores[figure.high] ?? 0), 0);
 }
 
@@ -83,10 +84,10 @@ class FleetView {
         label: figure.label,
         help: figure.help,
         kind: "figure",
-        direction: figure.kind === "span" ? 1 : -1,
+        direction: ["span", "deadline"].includes(figure.kind) ? 1 : -1,
         value: ({ scores }) => scores[figure.name],
-        cell: ({ scores }) => [
-          h("b", sayFigure(scores[figure.name], figure, clock)),
+        cell: ({ scores, time }) => [
+          h("b", sayFigure(scores[figure.name], figure, clock, time)),
           figure.kind === "span" && h("small", sayInterval(scores, figure, clock)),
           gauge(scores, figure, most),
         ],
@@ -104,7 +105,7 @@ class FleetView {
       kind: "status",
       cell: ({ status, episodes }) => [
         statusBadge(status),
-        status !== "shelved" && episodes.length > 0
+        source.live && status !== "shelved" && episodes.length > 0
           && (episodes.some(({ state }) => state === "new") ? h("span.state.new", "New") : h("span.state", "Acknowledged")),
       ],
     };
@@ -116,7 +117,11 @@ class FleetView {
       cell: ({ age, time }) => h("span", { title: sayTime(time, clock) },
         clock.kind === "dates" ? sayAge(age, clock) : sayTime(time, clock)),
     };
-    const why = { label: "Why", kind: "why", cell: ({ reason }) => reason };
+    const why = {
+      label: "Why",
+      kind: "why",
+      cell: ({ reason, scores }) => [status.details.map((name) => scores[name] && h("span.state", scores[name])), reason],
+    };
     return [name, state, why, ...figures, ...(status.series ? [last] : [])];
   }
 

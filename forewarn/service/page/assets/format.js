@@ -38,6 +38,10 @@ function sayShare(share) {
   return share > 0.995 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
 }
 
+function capitalised(text) {
+  return text[0].toUpperCase() + text.slice(1);
+}
+
 function counted(count, noun) {
   return `${WHOLE.format(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
@@ -60,9 +64,10 @@ function saySpan(span, clock) {
   return `${inUnit(span, size)} ${unit}`;
 }
 
-/** A figure's value. `figure.kind` is "share", "span" (of time) or "number". */
-function sayFigure(value, figure, clock) {
+/** A figure's value, read at `time`. presentation/readout.py says what a figure is. */
+function sayFigure(value, figure, clock, time) {
   if (value == null) return "–";
+  if (figure.kind === "deadline") return sayDeadline(value * figure.scale, time, clock);
   if (figure.kind === "share") return sayShare(value);
   if (figure.kind === "span") return saySpan(value * figure.scale, clock);
   return figure.limit === 1 && value < 10 ? value.toFixed(2) : sayNumber(value);
@@ -77,6 +82,13 @@ function sayInterval(scores, figure, clock) {
   return `${inUnit(low * figure.scale, size)} to ${inUnit(high * figure.scale, size)} ${unit}`;
 }
 
+function sayDeadline(span, from, clock) {
+  if (span < clock.step) return "now";
+  if (clock.kind !== "dates") return sayTime(Math.floor(from + span), clock);
+  const { year, day, minute } = dateParts(from + span);
+  return span < 3 * DAY ? `${day}, ${minute}` : span < 180 * DAY ? day : `${day} ${year}`;
+}
+
 function dateParts(time) {
   const date = new Date(1000 * time), text = date.toISOString();
   return {
@@ -87,7 +99,7 @@ function dateParts(time) {
   };
 }
 
-/** A reading's time, as the scored file has it: in UTC if the readings name a zone. */
+/** A reading's time, in UTC; readings that name no zone count as UTC, so theirs is as written. */
 function sayTime(time, clock) {
   if (time == null) return "–";
   if (clock.kind !== "dates") return `${clock.name} ${PRECISE.format(time)}`;

@@ -37,7 +37,7 @@ function sensorChart(axis, name, status) {
       values: [],
       ...sensors[name],
       limit: status.figures.find(({ sensor }) => sensor === name)?.limit,
-      alarms: [anyAlarm(scores, status.alarms)],
+      alarms: [anyAlarm(scores, Object.keys(status.alarms))],
     }),
     say: ({ values, expected }, at) => [
       values[at] == null ? "–" : PRECISE.format(values[at]),
@@ -93,14 +93,14 @@ class MachineView {
     if (at < 0) return refill(this.summary, steps, h("p.empty", `No machine is called ${this.name}.`));
     Object.assign(this, { status, entry: machines[at] });
     refill(this.summary, steps, this.describe());
-    refill(this.open, this.entry.episodes.map((alarm) => alarmCard(alarm, status.clock)));
+    refill(this.open, this.entry.episodes.map((alarm) => alarmCard(alarm, status.clock, { told: this.entry.reason })));
     await this.load();
   }
 
   describe() {
     const { entry, status } = this, { scores } = entry, { clock } = status;
     const told = new Set([entry.reason, ...entry.episodes.map(({ reason }) => reason)]);
-    const reasons = status.alarms.map((alarm) => scores[alarm] && scores[status.reasons[alarm]]);
+    const reasons = Object.values(status.alarms).map((column) => scores[column]);
     const facts = [
       status.series && `Last reading: ${sayTime(entry.time, clock)}`,
       scores.flags && `flagged ${scores.flags}`,
@@ -112,13 +112,13 @@ class MachineView {
       h("div.heading",
         h("h2", this.name, statusBadge(entry.status)),
         source.live && status.series && h("button", { onclick: () => askForRepair(this.name, clock) }, "Record a repair")),
-      entry.reason && h("p.reason", entry.reason),
+      entry.reason && h("p.reason", capitalised(entry.reason)),
       reasons.filter((reason) => reason && !told.has(reason)).map((reason) => h("p", `Also: ${reason}`)),
       h("p.quiet", facts.filter(Boolean).join(" · ")),
       h("div.tiles",
-        status.figures.map((figure) => tile(figure.label, sayFigure(scores[figure.name], figure, clock),
+        status.figures.map((figure) => tile(figure.label, sayFigure(scores[figure.name], figure, clock, entry.time),
           sayInterval(scores, figure, clock) || limit(figure), figure.help)),
-        status.findings.map(({ name, label }) => scores[name] && tile(label, scores[name]))),
+        status.details.map((name) => scores[name] && tile(capitalised(name.replaceAll("_", " ")), scores[name]))),
     ];
   }
 
@@ -132,13 +132,7 @@ class MachineView {
     }
     const history = await source.history(this.name, range && this.axis.range);
     if (request !== this.requests) return; // a later request has overtaken this one
-    const closed = history.episodes.filter(({ state }) => state === "closed").sort((a, b) => b.opened - a.opened);
-    if (!range) {
-      refill(this.past,
-        history.repairs.length > 0 && [h("h3", "Repairs"),
-          h("p.repairs", history.repairs.toSorted((a, b) => b - a).map((time) => h("span.state", sayTime(time, this.status.clock))))],
-        closed.length > 0 && [h("h3", "Earlier alarms"), closed.map((alarm) => alarmCard(alarm, this.status.clock))]);
-    }
+    refill(this.past, this.events(history));
     if (!this.status.series) return refill(this.charts, this.readings(history));
     if (!this.axis && !history.time.length) return refill(this.charts, h("p.empty", "No readings are kept."));
     const opening = !this.axis;
@@ -151,6 +145,18 @@ class MachineView {
     if (opening && recent) return this.showLast(recent);
     this.showRanges();
     this.axis.draw();
+  }
+
+  /** The machine's repairs and closed alarms, the latest first. */
+  events({ repairs, entered = [], episodes }) {
+    const { clock } = this.status;
+    const closed = episodes.filter(({ state }) => state === "closed").sort((a, b) => b.opened - a.opened);
+    const repair = (time) => h("span.state", sayTime(time, clock),
+      entered.includes(time) && h("button.link", { onclick: () => askToUndoRepair(this.name, time, clock) }, "Undo"));
+    return [
+      repairs.length > 0 && [h("h3", "Repairs"), h("p.repairs", repairs.toSorted((a, b) => b - a).map(repair))],
+      closed.length > 0 && [h("h3", "Earlier alarms"), closed.map((alarm) => alarmCard(alarm, clock))],
+    ];
   }
 
   /** A snapshot has no past, so its readings are listed instead. */
@@ -171,9 +177,10 @@ class MachineView {
       this.settling = setTimeout(() => this.load().catch((error) => app.complain(error)), ZOOM_SETTLED);
     });
     const sensors = blamedFirst(status.sensors, this.entry);
+    const figures = status.figures.filter(({ kind }) => kind !== "deadline");
     fill(this.charts,
       h("div.chart-tools", this.ranges, this.legend),
-      h("div.charts", status.figures.map((figure) => figureChart(this.axis, figure, status).element)),
+      h("div.charts", figures.map((figure) => figureChart(this.axis, figure, status).element)),
       h("h3", "Sensors"),
       h("div.charts", sensors.map((name) => sensorChart(this.axis, name, status).element)));
   }

@@ -5,13 +5,13 @@ class NeedsToken extends Error {}
 class LiveSource {
   live = true;
 
-  async request(path, body) {
+  async request(path, body, method = body ? "POST" : "GET") {
     const token = sessionStorage.getItem("token");
     const headers = token ? { Authorization: `Bearer ${token}` } : {};
-    const options = { headers, cache: "no-store", signal: AbortSignal.timeout(20_000) };
+    const options = { method, headers, cache: "no-store", signal: AbortSignal.timeout(20_000) };
     if (body) {
       headers["Content-Type"] = "application/json";
-      Object.assign(options, { method: "POST", body: JSON.stringify(body) });
+      options.body = JSON.stringify(body);
     }
     const response = await fetch(`api/${path}`, options).catch(() => {
       throw new Error("The service does not answer.");
