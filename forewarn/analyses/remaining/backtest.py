@@ -11,6 +11,7 @@ from forewarn.core.arrays import Array, Table, ratio
 
 PLAN = "follow the plan"
 _DRAWS = 300
+_LEAST_FAILURES = 5
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ def backtest(
     training: Lifetimes, held_out: Lifetimes, machine: Array, serviced_at: Array, costs: Costs
 ) -> Backtest:
     """Prices each policy on the held-out lives. `machine` and `serviced_at` have an entry each."""
+    if (training.failed & training.start_known).sum() >= _LEAST_FAILURES:
+        training = training.select(training.start_known)  # the others would seem to die young
     learned = LifeTable.by_life(training.exit, training.failed, training.entry)
     rivals = tune_replacements(learned.pooled(), costs)
 
@@ -48,7 +51,8 @@ def backtest(
     groups = np.unique(machine, return_inverse=True)[1]
     groups = groups if groups.max() >= 4 else np.arange(len(machine))
     count = groups.max() + 1
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _DRAWS)
+    rng = np.random.default_rng(0)
+    draws = rng.multinomial(count, np.full(count, 1 / count), _DRAWS)
     weights = np.vstack([np.ones(count), draws])[:, groups]
 
     seen = LifeTable.by_life(held_out.exit, held_out.failed, held_out.entry, learned.band)
@@ -65,6 +69,10 @@ def backtest(
         plan_rate[draw] = _cost_rate(
             held_out.entry[lives], ends[lives], (serviced | broke)[lives], spent[lives]
         )
+
+    # Resampling cannot show a breakdown that luck spared, so allow for half of one (Jeffreys).
+    spared = rng.gamma(0.5, size=_DRAWS) * max(costs.missed - costs.repair, 0)
+    plan_rate[1:] += spared / (ends - held_out.entry).sum()
 
     best = int(rates[:, 0].argmin())
     saving = pd.Series(1 - ratio(plan_rate, rates[best]))

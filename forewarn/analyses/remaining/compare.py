@@ -10,7 +10,7 @@ from forewarn.analyses.remaining.age import age_curves
 from forewarn.analyses.remaining.calibration import calibrate
 from forewarn.analyses.remaining.distribution import LEVELS
 from forewarn.analyses.remaining.examples import Examples
-from forewarn.analyses.remaining.indices import index_mixing
+from forewarn.analyses.remaining.indices import Indices
 from forewarn.analyses.remaining.inputs import Past
 from forewarn.analyses.remaining.metrics import log_loss
 from forewarn.analyses.remaining.model import Ensemble
@@ -21,7 +21,7 @@ AGE_ALONE = "age alone"
 LEAST_FAILURES = 5  # to learn from the sensors at all
 _FOLDS = 5
 _REPEATS = 3  # of the winner's cross-validation; its networks are the model
-_CONFIDENCE = 0.95  # that the sensors beat age alone
+_CONFIDENCE = 0.9  # that the sensors beat age alone
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,16 @@ class Candidate:
     """How much freedom a network has."""
 
     name: str
-    slow_features: int
-    decay: float
-    past: Past = Past.WHOLE  # that it may draw on
+    indices: Indices
+    decay: float  # of the weights
 
 
 CANDIDATES = (
-    Candidate("sensors, 2 indices", 0, 0.1),
-    Candidate("sensors, up to 4 indices", 2, 0.02),
-    Candidate("sensors, up to 6 indices", 4, 0.02),
+    Candidate("the best single sensor", Indices(1, detailed=False), 0.02),
+    Candidate("2 indices", Indices(2, detailed=False), 0.03),
+    Candidate("2 indices, in detail", Indices(2, detailed=True), 0.1),
+    Candidate("up to 4 indices, in detail", Indices(4, detailed=True), 0.02),
+    Candidate("up to 6 indices, in detail", Indices(6, detailed=True), 0.02),
 )
 
 
@@ -82,7 +83,8 @@ def compare(examples: Examples, seed: int) -> Comparison:
 
 def fit_with_less_past(examples: Examples, best: Candidate, past: Past, seed: int) -> Ensemble:
     """For the machines of which less is known. Being calibrated too, its intervals are wider."""
-    rng, candidate = np.random.default_rng(seed), replace(best, past=past)
+    rng = np.random.default_rng(seed)
+    candidate = replace(best, indices=replace(best.indices, past=past))
     scores, networks = _cross_fit(examples, candidate, _assign_folds(examples, rng), rng)
     curves = calibrate(scores, examples.left, examples.outcomes.failed, examples.life)
     return Ensemble(networks, curves)
@@ -108,13 +110,8 @@ def _cross_fit(
     for fold in range(_FOLDS):
         held_out = folds[examples.life] == fold
         rows = ~held_out
-        mixing = index_mixing(
-            examples.levels[rows],
-            examples.context.shape[1],
-            left[rows],
-            failed[rows],
-            candidate.slow_features,
-            candidate.past,
+        mixing = candidate.indices.mixing(
+            examples.levels[rows], examples.context.shape[1], left[rows], failed[rows]
         )
         network = fit_network(inputs[rows], mixing, left[rows], failed[rows], candidate.decay, rng)
         scores[held_out] = network.predict(inputs[held_out])

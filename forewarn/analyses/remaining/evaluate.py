@@ -31,6 +31,8 @@ from forewarn.dataset.dataset import ACTIVE, LEFT, LIFE, TIME
 from forewarn.dataset.lives import END_OF_RECORD, FAILURE, TEST_SUFFIX
 
 _MOST_READINGS = 60_000  # held out; more are thinned evenly
+_LEAST_BACKTESTED = 3  # held-out failures
+HELD_OUT, IN_CV = "held out", "cross-validated"
 _STAGES = ("early", "middle", "late")
 _REVISIONS_IN_A_WEEK = 7
 # An estimate is trusted while its median error is within a share of the truth, or is small anyway.
@@ -68,13 +70,15 @@ def study_remaining(
         )
     metrics = _figures(model, curves, readings)
     metrics |= {f"age_{name}": value for name, value in _figures(model, by_age, readings).items()}
-    last = ~readings["life"].duplicated(keep="last") & (readings["left"] > clock.step)
+    last = ~readings["life"].duplicated(keep="last")
     if params.label.test_remaining:
-        metrics["rmse_last"] = _figures(model, curves[last], readings[last])["rmse"]
+        for name, each in (("rmse_last", curves), ("age_rmse_last", by_age)):
+            metrics[name] = _figures(model, each[last], readings[last])["rmse"]
     if tested:
         metrics["plan_saving"] = tested.saving[0]
 
-    stages = _by_stage(model, curves, by_age, readings)
+    comparison, stages_in_cv = _out_of_fold(model, training)
+    stages = pd.concat([_by_stage(model, curves, by_age, readings, HELD_OUT), stages_in_cv])
     readings = readings.assign(by_age=summary(by_age, model.cap or np.inf)[0])
     readings[["age", "left", "by_age"]] /= model.unit
     typical_life, cap = training.typical_life / model.unit, model.cap and model.cap / model.unit
@@ -109,10 +113,10 @@ def study_remaining(
         },
         weibull=weibull and replace(weibull, scale=weibull.scale / model.unit),
         survival=_survival(training.lives, model.unit),
-        comparison=_comparison(model, training),
+        comparison=comparison,
         readings=readings[kept].reset_index(drop=True),
         failures=readings["life"][readings["failed"]].nunique(),
-        stages=stages,
+        stages=stages.reset_index(drop=True),
         errors=errors,
         trusted_within=_trusted_within(errors, typical_life),
         backtest=tested,
@@ -165,37 +169,40 @@ def _figures(model: RemainingLife, curves: Array, readings: pd.DataFrame) -> dic
     }
 
 
-def _comparison(model: RemainingLife, training: Training) -> pd.DataFrame:
+def _out_of_fold(model: RemainingLife, training: Training) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table of the models compared, and the chosen one's figures by stage of life."""
     if not (training.comparison and training.examples):
-        return pd.DataFrame()
-    outcomes = training.examples.outcomes
-    readings = pd.DataFrame({"left": outcomes.left, "failed": outcomes.failed})
+        return pd.DataFrame(), pd.DataFrame()
+    examples, curves = training.examples, training.comparison.curves
+    outcomes = examples.outcomes
+    age = examples.lives.exit[examples.life] - outcomes.left
+    readings = pd.DataFrame({"age": age, "left": outcomes.left, "failed": outcomes.failed})
     chosen = training.comparison.best.name if model.by_sensors else AGE_ALONE
-    return pd.DataFrame(
+    comparison = pd.DataFrame(
         {
             "model": name,
             "chosen": name == chosen,
-            "log loss": log_loss(curves, outcomes, training.typical_life).mean(),
-            **_figures(model, curves, readings),
+            "log loss": log_loss(each, outcomes, training.typical_life).mean(),
+            **_figures(model, each, readings),
         }
-        for name, curves in training.comparison.curves.items()
+        for name, each in curves.items()
     )
+    return comparison, _by_stage(model, curves[chosen], curves[AGE_ALONE], readings, IN_CV)
 
 
 def _by_stage(
-    model: RemainingLife, curves: Array, by_age: Array, readings: pd.DataFrame
+    model: RemainingLife, curves: Array, by_age: Array, readings: pd.DataFrame, lives: str
 ) -> pd.DataFrame:
-    """In each third of the lives that failed."""
+    """The figures in each third of the lives that failed. `lives` says which lives those are."""
     through = readings["age"] / np.maximum(readings["age"] + readings["left"], 1e-9)
     stage = np.minimum(through * len(_STAGES) // 1, len(_STAGES) - 1)
     rows = []
     for number, name in enumerate(_STAGES):
         if (here := ((stage == number) & readings["failed"]).to_numpy()).any():
-            ours, theirs = (
-                _figures(model, each[here], readings[here]) for each in (curves, by_age)
-            )
+            ours = _figures(model, curves[here], readings[here])
+            theirs = _figures(model, by_age[here], readings[here])
             baseline = {f"{figure} by age": value for figure, value in theirs.items()}
-            rows.append({"stage of life": name, "readings": int(here.sum()), **ours, **baseline})
+            rows.append({"lives": lives, "stage": name, **ours, **baseline})
     return pd.DataFrame(rows)
 
 
@@ -237,11 +244,11 @@ def _backtest(
     revised_every: float,
     step: float,
 ) -> Backtest | None:
-    """None without failures on both sides, or where readings stop long before a life does."""
+    """None with too few failures, or where readings stop long before a life does."""
     seen = readings.groupby("life")["time"]
     lives = lives.loc[seen.min().index].assign(first_reading=seen.min())
     unwatched = (lives["end"] - seen.max())[~lives["censored"]]
-    if not (model.by_age and len(unwatched)) or unwatched.median() > model.week:
+    if not model.by_age or len(unwatched) < _LEAST_BACKTESTED or unwatched.median() > model.week:
         return None
     serviced_at = service_ages(
         lives.index.get_indexer(readings["life"]),

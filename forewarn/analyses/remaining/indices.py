@@ -4,60 +4,68 @@ Wear moves many sensors a little. Summing them before the network sees them aver
 away, which a model left to itself learns poorly from a few dozen failures.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.linalg import block_diag, eigh
 
 from forewarn.analyses.remaining.inputs import AGE_INPUTS, SCALES, Past
-from forewarn.core.arrays import Array
+from forewarn.core.arrays import Array, ratio
 
-_NOISY, _FAST, _MEDIUM, _SLOW, _SLOWEST, _BASELINE = np.eye(len(SCALES) + 1)
-# What the network sees of each index: its level, its change since new, and its trends.
-_WITH_TRENDS = np.column_stack(
-    [
-        *(_FAST, _BASELINE),
-        *(_FAST - _BASELINE, _MEDIUM - _BASELINE, _SLOW - _BASELINE),
-        *(_FAST - _MEDIUM, _MEDIUM - _SLOW, _SLOW - _SLOWEST, _FAST - _SLOW),
-    ]
-)
-_VIEWS = {
-    Past.WHOLE: _WITH_TRENDS,
-    Past.START: np.column_stack([_FAST, _BASELINE, _FAST - _BASELINE]),
-    Past.NONE: _FAST[:, None],
-}
 _NEAR = 0.25  # of a typical life: how long before a failure wear is looked for
 _RIDGE = 0.5
 _LEAST_SIGNAL_TO_NOISE = 3.0
 
-
-def index_mixing(
-    levels: Array, context: int, left: Array, failed: Array, most_slow: int, past: Past
-) -> Array:
-    """The matrix from the model's inputs to the views of the indices, and the context as it is.
-
-    `levels` is (rows, scales + baseline, sensors), and `left` is in typical lives.
-    """
-    level, change = levels[:, 1], levels[:, 1] - levels[:, -1]
-    noise = _covariance(levels[:, 0] - level)
-    noise += (1e-3 * np.diag(_covariance(level)).mean() + 1e-9) * np.eye(len(noise))
-
-    # Two indices are regressions on the nearness of failure, wherever that is known.
-    known = failed | (left > 2 * _NEAR)
-    nearness = np.exp(-left[known] / _NEAR) * failed[known]
-    indices = [_regression(inputs[known], nearness, noise) for inputs in (change, level)]
-
-    # The rest are slow features, which drift most for their noise. They tell faults apart.
-    ratios, directions = eigh(_covariance(change), noise)
-    slow = directions[:, ratios > _LEAST_SIGNAL_TO_NOISE][:, ::-1][:, :most_slow]
-    kept = np.arange(context) < context - (AGE_INPUTS if past == Past.NONE else 0)
-    return block_diag(np.kron(_VIEWS[past], np.column_stack([*indices, slow])), np.diag(kept))
+# What a network may see of an index, as combinations of its exponential means and its baseline.
+_, _FAST, _MEDIUM, _SLOW, _SLOWEST, _BASELINE = np.eye(len(SCALES) + 1)
+_TRENDS = [_FAST - _MEDIUM, _FAST - _SLOW]
+_FROM_NEW = [_BASELINE, _FAST - _BASELINE]
+_FINER = [_MEDIUM - _BASELINE, _SLOW - _BASELINE, _MEDIUM - _SLOW, _SLOW - _SLOWEST]
 
 
-def _covariance(values: Array) -> Array:
-    centred = values - values.mean(axis=0)
-    return centred.T @ centred / len(values)
+@dataclass(frozen=True)
+class Indices:
+    """Which indices a network gets, and in how much detail."""
+
+    most: int  # 1: the best single sensor; 2: two regressions; more: slow features besides
+    detailed: bool  # with the baseline and every trend, which few lives cannot afford
+    past: Past = Past.WHOLE
+
+    def mixing(self, levels: Array, context: int, left: Array, failed: Array) -> Array:
+        """The matrix from the model's inputs to the views of the indices, and the context.
+
+        `levels` is (rows, scales + baseline, sensors), and `left` is in typical lives.
+        """
+        views = [_FAST]
+        if self.past != Past.NONE and self.detailed:
+            views += _FROM_NEW
+        if self.past == Past.WHOLE:
+            views += _TRENDS + _FINER if self.detailed else _TRENDS
+        kept = np.arange(context) < context - (AGE_INPUTS if self.past == Past.NONE else 0)
+        of_levels = np.kron(np.column_stack(views), self._weights(levels, left, failed))
+        return np.asarray(block_diag(of_levels, np.diag(kept)))
+
+    def _weights(self, levels: Array, left: Array, failed: Array) -> Array:
+        """(sensors, indices)."""
+        level, change = levels[:, 1], levels[:, 1] - levels[:, -1]
+        known = failed | (left > 2 * _NEAR)
+        nearness = np.exp(-left[known] / _NEAR) * failed[known]
+        if self.most == 1:
+            agreement = ratio(_covariance(change[known], nearness), change[known].std(axis=0), 0)
+            return np.eye(len(agreement))[:, [np.abs(agreement).argmax()]]
+
+        noise = _covariance(levels[:, 0] - level, levels[:, 0] - level)
+        noise += (1e-3 * level.var(axis=0).mean() + 1e-9) * np.eye(len(noise))
+        # The ridge is on the noise, so that the index does not jitter.
+        regressions = [
+            np.linalg.solve(_covariance(each, each) + _RIDGE * noise, _covariance(each, nearness))
+            for each in (change[known], level[known])
+        ]
+        # Slow features are the directions that drift most for their noise. They tell faults apart.
+        drift, directions = eigh(_covariance(change, change), noise)
+        slow = directions[:, drift > _LEAST_SIGNAL_TO_NOISE][:, ::-1]
+        return np.column_stack([*regressions, slow])[:, : self.most]
 
 
-def _regression(inputs: Array, target: Array, noise: Array) -> Array:
-    """Ridge regression that shuns noisy sensors, and so noisy estimates."""
-    with_target = (inputs - inputs.mean(axis=0)).T @ target / len(target)
-    return np.linalg.solve(_covariance(inputs) + _RIDGE * noise, with_target)
+def _covariance(columns: Array, other: Array) -> Array:
+    return np.asarray((columns - columns.mean(axis=0)).T @ other / len(columns))

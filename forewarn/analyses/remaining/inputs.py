@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
+from forewarn.analyses.remaining.network import log_time
 from forewarn.core.arrays import Array
 from forewarn.features.batch import Batch
 from forewarn.features.memory import Scope
 
 # Time constants of the exponential means, as shares of a typical life. The first shows the noise.
 SCALES = (0.005, 0.02, 0.06, 0.18, 0.54)
-AGE_INPUTS = 2  # the last of the context
+AGE_INPUTS = 3  # the last of the context
 _LINEAR_RANGE = 3.0  # in standard deviations; further out, a reading counts by its logarithm
 _QUARTILES_PER_DEVIATION = 1.349
 _ENOUGH_PAST = 0.75  # of the life so far, or of a typical one
@@ -99,4 +100,6 @@ class Inputs:
             if len(words) <= _MOST_LEVELS
         ]
         at_least = np.where(np.isnan(batch.age), batch.observed, batch.age)
-        return np.column_stack([*categories, at_least / self.typical_life, np.isnan(batch.age)])
+        age = np.maximum(at_least, 0) / self.typical_life
+        # At one level of wear, the life left tends to be in proportion to the age.
+        return np.column_stack([*categories, age, log_time(age), np.isnan(batch.age)])

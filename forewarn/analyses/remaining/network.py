@@ -1,6 +1,6 @@
 """A small neural network for censored lives: an accelerated failure time model.
 
-It gives the centre and the spread of a logistic distribution of the square root of the life left.
+It gives the centre and the spread of a logistic distribution of the logarithm of the life left.
 A life that was cut short only has to outlast what was seen of it. scikit-learn's networks have no
 such loss, and a smooth model gives steadier and better estimates here than trees do.
 """
@@ -15,7 +15,13 @@ from forewarn.core.arrays import Array
 _HIDDEN = (32, 32)
 _STEPS, _BATCH, _LEARNING_RATE = 1_200, 128, 0.01
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99  # Adam's
+_SHORT_TIME = 0.02  # in typical lives; the logarithm does not stretch times shorter than this
 _LEAST_SPREAD = 0.03  # in standard deviations of the target
+
+
+def log_time(lives: Array) -> Array:
+    """A logarithm of a time in typical lives, which is 0 at 0."""
+    return np.log1p(lives / _SHORT_TIME)
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Network:
         return [*layers, layers[-1] @ self.weights[-1] + self.biases[-1]]
 
     def predict(self, inputs: Array) -> Array:
-        """The square root of the median life left, for each row."""
+        """A score for each row, which rises with the life left."""
         return self.activations(inputs)[-1][:, 0]
 
 
@@ -42,9 +48,10 @@ def fit_network(
 ) -> Network:
     """Learns from `inputs @ mixing`, and returns a network that takes the inputs themselves.
 
-    `inputs` is (rows, features), `mixing` (features, mixed features), and `decay` the L2 penalty.
+    `inputs` is (rows, features), `mixing` (features, mixed features), `left` in typical lives,
+    and `decay` the L2 penalty.
     """
-    mixed, target = inputs @ mixing, np.sqrt(left)
+    mixed, target = inputs @ mixing, log_time(left)
     centre, spread = mixed.mean(axis=0), mixed.std(axis=0)
     spread[spread < 1e-9] = np.inf
     target_spread = target.std() or 1.0

@@ -90,7 +90,10 @@ def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> Mai
             "note": np.select(list(notes.values()), list(notes), ""),
         }
     )
-    order = np.lexsort((-chance_within(quantiles, model.week), np.fmin(due, wanted)))
+    # A machine for which there is no room keeps the rank of the date that it should have had.
+    date = pd.Series(_shown(now + np.where(np.isnan(due), wanted, due), schema, model.week))
+    urgency = date if dated else date - np.floor(now)
+    order = np.lexsort((-chance_within(quantiles, model.week), urgency.rank(na_option="bottom")))
     table = table.iloc[order].reset_index(drop=True)
     table.insert(0, "rank", 1 + np.arange(len(table)))
     outlooks = (_outlook(quantiles[judged], due[judged], span) for span in (model.week, month))

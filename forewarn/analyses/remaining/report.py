@@ -44,7 +44,7 @@ def remaining_section(study: RemainingStudy, dataset: Dataset, plots: Path) -> S
     section.figure(plots / "errors.png", "The median error by the true life left")
     section.table(
         "remaining_stages",
-        "Held-out lives that failed, by stage: coverage and width are of the 90% interval",
+        "Each third of the lives that failed: coverage and width are of the 90% interval",
         _with_units(study.stages, unit),
     )
     _plan(section, study, clock)
@@ -146,6 +146,8 @@ def _backtest(section: Section, study: RemainingStudy, clock: Clock, unit: str) 
     verdict = "That is within noise."
     if low > 0 or high < 0:
         verdict = "" if low > 0 else "Do not follow the plan here."
+    if study.basis in ("sensors add nothing", "few failures"):
+        verdict += " This plan is itself a replacement by age: it owes nothing to the sensors."
     section.say(
         f"On the held-out lives, a plan revised every {clock.say(study.revised_every)} "
         f"would have led to {plural(tested.services, 'service')} and "
