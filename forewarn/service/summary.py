@@ -15,14 +15,27 @@ from forewarn.bundle.bundle import Bundle
 from forewarn.core import limits
 from forewarn.core.arrays import Array
 from forewarn.core.errors import ForewarnError
-from forewarn.dataset.dataset import ACTIVE, LABEL, LEFT, RUNNING, TIME, UNIT, Dataset
-from forewarn.dataset.labels import add_outcomes
-from forewarn.dataset.order import in_order, stacked
+from forewarn.dataset.dataset import (
+    ACTIVE,
+    IN_TEST_FILE,
+    LABEL,
+    LEFT,
+    RUNNING,
+    TIME,
+    UNIT,
+    Dataset,
+    words_of,
+)
+from forewarn.dataset.intake import Intake
+from forewarn.dataset.labels import Labeller
+from forewarn.dataset.order import in_order
+from forewarn.dataset.outcome_sources import outcome_source, outline_of
+from forewarn.dataset.parsed import ORDER
 from forewarn.scoring.model import Scores
 from forewarn.scoring.scorer import Scorer
 from forewarn.service.output import records
 from forewarn.service.status import Row, machine_status
-from forewarn.sources.cells import Cells
+from forewarn.sources.cells import Cells, Words
 from forewarn.sources.flags import flags
 from forewarn.sources.names import listed
 from forewarn.sources.numbers import numbers
@@ -142,18 +155,29 @@ class Summary:
     def _achieved(self, bundle: Bundle, log: Path | None) -> Counts:
         if not self.outcomes:
             return Counts(*(self.counts[name] for name in ("caught", "missed", "false")))
-        schema, label = bundle.schema, bundle.label
-        dataset = Dataset(schema, horizon=schema.clock.span(label.horizon or 0, "label.horizon"))
-        table = in_order(stacked(self.outcomes), schema, "the scored rows", Counter())
-        label = label.model_copy(update={"log": label.log and str(log)})
-        add_outcomes(table, dataset, label, bundle.log, Path(), Counter(), [])
-        known = table[table[LABEL].notna()]
+        known, horizon = with_outcomes(self.outcomes, bundle, log)
         policy = next(iter(bundle.scorer().alarms.values())).policy
-        return (
-            Timeline.from_rows(known, dataset.horizon, policy)
-            .outcomes(known["on"].to_numpy())
-            .counts
-        )
+        return Timeline.from_rows(known, horizon, policy).outcomes(known["on"].to_numpy()).counts
+
+
+def with_outcomes(
+    pieces: list[pd.DataFrame], bundle: Bundle, log: Path | None
+) -> tuple[pd.DataFrame, float]:
+    """The rows whose outcome is known, in order and labelled as in training, and the horizon."""
+    schema, label = bundle.schema, bundle.label
+    horizon = schema.clock.span(label.horizon or 0, "label.horizon")
+    table = pd.concat([piece.drop(columns=UNIT) for piece in pieces], ignore_index=True)
+    table[UNIT] = Words.joined([words_of(piece[UNIT]) for piece in pieces]).categorical()
+    table[ORDER] = table[TIME] if schema.time else table.index
+    table[IN_TEST_FILE] = False
+    table = in_order(table.dropna(subset=[UNIT, ORDER]).reset_index(drop=True), schema).table
+    if table.empty:
+        raise ForewarnError("No row has both a machine and a time. Check those columns.")
+    dataset, outline = Dataset(schema, horizon=horizon), outline_of(table, stride=1)
+    label = label.model_copy(update={"log": label.log and str(log)})
+    source = outcome_source(outline, dataset, label, bundle.log, Path(), Intake())
+    Labeller(dataset, label, source).add_outcomes(table, 0, Counter())
+    return table[table[LABEL].notna()], horizon
 
 
 def summarise(
@@ -209,7 +233,7 @@ def summarise(
         failed, healthy = (label == 1) & running, label == 0
         marks = {"caught": failed & on, "missed": failed & ~on, "false": healthy & on}
         summary.counts.update({name: int(own.sum()) for name, own in marks.items()})
-    elif (outcomes := _outcome_columns(bundle, cells, has_log)) is not None:
+    elif (outcomes := outcome_columns(bundle, cells, has_log)) is not None:
         placed = {UNIT: readings.unit.categorical(), TIME: readings.time, RUNNING: readings.running}
         summary.outcomes.append(pd.DataFrame({**placed, ACTIVE: running, "on": on, **outcomes}))
     return summary
@@ -233,7 +257,8 @@ def _notable(
     return rows, [", ".join(f"{name} {own[row]}" for name, own in keys.items()) for row in rows]
 
 
-def _outcome_columns(bundle: Bundle, cells: Cells, has_log: bool) -> dict[str, Array] | None:
+def outcome_columns(bundle: Bundle, cells: Cells, has_log: bool) -> dict[str, Array] | None:
+    """What these cells add to `with_outcomes`. None if nothing tells of failures."""
     label = bundle.label
     if label.column and cells.find(label.column):
         return {LABEL: flags(cells, label.column, label.failure)}
