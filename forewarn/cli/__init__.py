@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import forewarn
-from forewarn.cli import feedback, init, plan, review, score, serve, upgrade, watch
+from forewarn.cli import compare, feedback, init, plan, review, score, serve, upgrade, watch
 from forewarn.core.errors import friendly_exit
 
 COMMANDS: list[Callable[..., None]] = [
@@ -19,6 +19,7 @@ COMMANDS: list[Callable[..., None]] = [
     watch.watch,
     serve.serve,
     feedback.feedback,
+    compare.compare,
     review.review,
     upgrade.upgrade,
 ]

@@ -4,9 +4,13 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from forewarn.analyses.verdicts import LEVEL, Difference, Verdicts
 from forewarn.project.review.sides import WORKSPACE, Side, load_side, resolve, reviewed_analyses
+
+if TYPE_CHECKING:
+    from forewarn.service.compare import Comparison
 
 
 def review_revisions(base: str, rev: str | None, project: Path = Path()) -> tuple[str, bool]:
@@ -47,6 +51,15 @@ def review(base: Side, rev: Side) -> tuple[str, bool]:
         *details,
     ]
     return "\n\n".join(parts), regressed
+
+
+def review_bundles(comparison: "Comparison") -> str:
+    """What `forewarn compare` prints."""
+    unjudged = {f"{name}: share of the time": pair for name, pair in comparison.unjudged.items()}
+    verdicts = Verdicts(comparison.differences, " ".join(comparison.basis), dict(unjudged))
+    lost = [f"**Lost.** The candidate has no {_text(name)}." for name in comparison.lost]
+    tables = _tables(verdicts, ["deployed", "candidate"])
+    return "\n\n".join([f"The candidate: {_headline(verdicts)}", *lost, *tables, verdicts.basis])
 
 
 def _changed_params(base: Side, rev: Side, names: list[str]) -> str:
