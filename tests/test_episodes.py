@@ -5,6 +5,7 @@ from forewarn import ForewarnError
 from forewarn.alarms.policy import Policy
 from forewarn.core.clock import Clock
 from forewarn.scoring.model import Alarm
+from forewarn.scoring.scorer import STUCK
 from forewarn.service.episodes import Episodes
 
 HOLD_OFF = 20
@@ -18,13 +19,14 @@ class Pump:
 
     def __init__(self, *alarms):
         self.alarms = alarms or (GRAVE, MILD)
-        self.episodes = Episodes({a.column: a for a in self.alarms}, Clock("counter"))
+        self.episodes = Episodes({a.column: a for a in self.alarms}, Clock("counter"), ["Flow"])
         self.time, self.repairs = 0, []
 
     def reads(self, letters, times=None):
         if times is None:
             times, self.time = self.time + np.arange(len(letters)), self.time + len(letters)
         scores = {"flags": np.array([FLAGS.get(letter) for letter in letters], object)}
+        scores[STUCK] = np.array([[letter == "s"] for letter in letters])
         for alarm, on in [(GRAVE, "Gl"), (MILD, "m")]:
             scores[alarm.column] = np.array(
                 [np.nan if c in "sn" else c in on for c in letters], float

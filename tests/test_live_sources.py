@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from forewarn import ForewarnError
-from forewarn.service.intake import Intake
+from forewarn.service.following import Follower
 from forewarn.sources.live import recording
 from forewarn.sources.live.opening import SourceOptions, open_source
 from tests.project import Project
@@ -33,8 +33,8 @@ class Following:
 
     def __init__(self, engine, source, said):
         self.engine, self.source, self.said = engine, source, said
-        self.intake = Intake(engine, source, None, None)
-        self.deliveries = self.intake.deliveries()
+        self.follower = Follower(engine, source, None, None)
+        self.deliveries = self.follower.deliveries()
 
     def rows(self, count):
         rows = []
@@ -45,9 +45,9 @@ class Following:
         raise AssertionError(f"only {len(rows)} rows came: {self.said}")
 
     def until_up(self, is_up=True):
-        while self.rows(0) == [] and self.intake.status()[0]["up"] != is_up:
+        while self.rows(0) == [] and self.follower.status()[0]["up"] != is_up:
             pass
-        assert self.intake.status()[0]["up"] == is_up
+        assert self.follower.status()[0]["up"] == is_up
 
 
 @contextmanager
@@ -92,7 +92,7 @@ def test_mqtt_keeps_what_is_sent_while_we_are_away(tmp_path):
             broker.publish([("plant/P102/data", "{oops"), *as_messages(TABLE[:50])])
             rows = source.rows(50)
             assert "A message on plant/P102/data is not JSON. Skipped." in source.said
-            assert "s3cret" not in str(source.intake.status())
+            assert "s3cret" not in str(source.follower.status())
         broker.publish(as_messages(TABLE[50:]))
         with following(tmp_path, address) as source:
             while len(rows) < len(TABLE):  # the last acknowledgements may not have got through
@@ -191,7 +191,7 @@ def test_a_query_cannot_write(database, tmp_path):
         tmp_path, database.url, query="SELECT *, nextval('counter') FROM guarded"
     ) as source:
         assert source.rows(0) == []
-        assert "read-only transaction" in source.intake.status()[0]["detail"]
+        assert "read-only transaction" in source.follower.status()[0]["detail"]
 
 
 def test_the_same_query_gives_training_data_that_dvc_versions(database, tmp_path):

@@ -93,3 +93,19 @@ def test_scheduled_runs_over_overlapping_exports_tell_of_a_problem_once(
     [title] = score(slice(20, 80))
     assert title.startswith("P102: alarm (high priority")
     assert score(slice(40, BREAKDOWN)) == score(slice(0, None)) == [title]
+
+
+def test_stuck_and_silent_are_told_but_not_a_machine_whose_export_merely_came_second(
+    tmp_path, hook
+):
+    table = pumps("Prompt", "Second", "Gone", rows=slice(0, 30))
+    table.loc[table["Pump"] == "Prompt", "Flow [m³/h]"] = 120.5
+    with engine_in(tmp_path) as engine:
+        feed(engine, table[:30])
+        for name in ("Prompt", "Second"):
+            feed(engine, table[30:].query("Pump == @name", local_dict={"name": name}))
+            until(lambda: engine.tick() or ("Gone", "silent") in engine.episodes.current)
+        assert len(engine.alarm_log.latest("Second")) == 1
+    told = {message["title"].partition(" (")[0]: message["message"] for message in hook.received}
+    assert list(told) == ["Prompt: stuck sensor", "Gone: silent"]
+    assert "Flow [m³/h] repeats one value" in told["Prompt: stuck sensor"]

@@ -72,8 +72,9 @@ class Engine:
         self.machines = Machines(bundle, model, database, settings.new, settings.keep, self.say)
         self.outbox = Outbox(database, self.say, settings.lowest_notified, settings.link)
         self.alarm_log, self.repair_log = AlarmLog(database, self.outbox), RepairLog(database)
-        alarms, clock = self.machines.scorer.alarms, bundle.schema.clock
-        self.episodes = Episodes(alarms, clock, model, self.alarm_log.current())
+        alarms, schema = self.machines.scorer.alarms, bundle.schema
+        current = self.alarm_log.current()
+        self.episodes = Episodes(alarms, schema.clock, schema.sensors, model, current)
         self._regrid, self._answered = Regrid(), 0
         self._next_housekeeping = self._next_roll_call = 0.0
 
@@ -145,7 +146,7 @@ class Engine:
         """Nothing has come for too long, so no machine's last status can be trusted."""
         with self.working():
             last_times = {machine.name: machine.time for machine in self.machines.by_key.values()}
-            self.episodes.silent(last_times, "nor from any other machine")
+            self.episodes.silent(last_times, others_report=False)
 
     def machine(self, name: str) -> Machine:
         """By any spelling of its name."""
@@ -234,7 +235,12 @@ class Engine:
         for remark in self.machines.scorer.remarks():
             self.say(remark)
         names = [machine.name if machine else "" for machine in machines]
+        told = len(self.episodes.notices)
         self.episodes.update(names, times, scores, self.machines.last_repair)
+        for episode in (notice.episode for notice in self.episodes.notices[told:]):
+            if episode.kind == "stuck":
+                self.say(f"{episode.machine} has a stuck sensor: {episode.reason}.")
+        scores = {name: scores[name] for name in self.machines.scorer.columns}
         keys = key_columns(replace(cells, before=self._answered), self.bundle.schema, scores)
         self._answered += len(cells)
         self.database.set_note("answered", self._answered)

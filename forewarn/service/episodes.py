@@ -5,8 +5,9 @@ escalates rather than repeats. Nothing here touches a disk, a network or the com
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -16,12 +17,15 @@ from forewarn.core.clock import Clock
 from forewarn.core.errors import ForewarnError
 from forewarn.features.flags import SET_ASIDE, Flag, has_flag
 from forewarn.scoring.model import Alarm, Scores
+from forewarn.scoring.scorer import STUCK
 from forewarn.service.output import records
 from forewarn.service.status import time_left
+from forewarn.sources.names import listed
 
 Kind = Literal["condition", "stuck", "silent"]
 Priority = Literal["low", "medium", "high"]
 Verdict = Literal["real", "false"]
+Event = Literal["opened", "escalated", "back from the shelf"]
 PRIORITIES: list[Priority] = ["low", "medium", "high"]
 
 _LEAST_QUIET_STEPS = 12  # before an episode clears, however short the hold-off
@@ -90,8 +94,9 @@ class Notice:
     """Something that a person should hear of."""
 
     id: str  # the same whenever the same thing is told again
-    event: Literal["opened", "escalated", "back from the shelf"]
+    event: Event
     episode: Episode  # as it was then
+    is_provisional: bool = False  # worth telling only if the episode lasts a little
 
 
 class Episodes:
@@ -101,10 +106,11 @@ class Episodes:
         self,
         alarms: Mapping[str, Alarm],
         clock: Clock,
+        sensors: Sequence[str],
         model: str = "",
         current: Iterable[Episode] = (),
     ) -> None:
-        self._alarms, self._clock, self._model = alarms, clock, model
+        self._alarms, self._clock, self._sensors, self._model = alarms, clock, sensors, model
         self.current = {(episode.machine, episode.kind): episode for episode in current}
         self.followed_until: dict[str, float] = {}  # by machine; a reading up to then is old news
         self.changed: dict[str, Episode] = {}
@@ -117,10 +123,13 @@ class Episodes:
         scores: Scores,
         last_repair: Callable[[str, float], float] = lambda _machine, _time: -np.inf,
     ) -> None:
-        """Rows in their order of arrival. `last_repair` gives a machine's latest by some time."""
+        """Rows in their order of arrival, scored with `stuck=True`.
+
+        `last_repair` gives a machine's latest repair by some time.
+        """
         machines = np.asarray(machines, object)
         states = np.array([scores[column] for column in self._alarms]).reshape(-1, len(times))
-        stuck = has_flag(scores["flags"], Flag.STUCK)
+        stuck = np.asarray(scores[STUCK].any(axis=1))
         concerned = set(machines[(states == 1).any(axis=0) | stuck])
         concerned |= {machine for machine, _ in self.current}
         heard = ~has_flag(scores["flags"], SET_ASIDE)
@@ -138,14 +147,13 @@ class Episodes:
             if any(row[column] is not None for column in self._alarms):
                 self._follow_condition(machine, time, row)
             if stuck[at]:
-                reason = "a sensor repeats one value, so it says nothing of the machine"
+                names = listed(compress(self._sensors, scores[STUCK][at]))
+                reason = f"{names} repeats one value, which can hide a fault"
                 self._on(machine, "stuck", time, "medium", reason)
             elif running[at]:
                 self._quiet(machine, "stuck", time)
 
-    def silent(
-        self, last_times: Mapping[str, float], others: str = "while others report"
-    ) -> list[Episode]:
+    def silent(self, last_times: Mapping[str, float], others_report: bool = True) -> list[Episode]:
         """These machines have stopped reporting. Returns the episodes that this opens.
 
         Each ends with its machine's next reading.
@@ -156,9 +164,12 @@ class Episodes:
             if (machine, "silent") not in self.current
             and last >= self.followed_until.get(machine, -np.inf)
         ]
+        others = "while others report" if others_report else "nor from any other machine"
         for machine in news:
             reason = f"no reading since {self._clock.say_time(last_times[machine])}, {others}"
             self._on(machine, "silent", last_times[machine], "medium", reason)
+            # Where machines' exports come one after another, each is behind the first for a moment.
+            self.notices[-1] = replace(self.notices[-1], is_provisional=others_report)
         return [self.current[machine, "silent"] for machine in news]
 
     def repaired(self, machine: str, time: float, failed: bool = False) -> None:
@@ -248,5 +259,5 @@ class Episodes:
         episode.active, episode.has_ended = False, True
         self.changed[episode.id] = self.current.pop((episode.machine, episode.kind))
 
-    def _tell(self, episode: Episode, event: Any, occasion: str) -> None:
+    def _tell(self, episode: Episode, event: Event, occasion: str) -> None:
         self.notices.append(Notice(f"{episode.id}-{occasion}", event, Episode(**asdict(episode))))

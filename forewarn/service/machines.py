@@ -24,7 +24,7 @@ from forewarn.features.drift import RecentDrift
 from forewarn.features.flags import SET_ASIDE, has_flag
 from forewarn.features.memory import Scope, memory_key
 from forewarn.scoring.model import Scores
-from forewarn.scoring.scorer import EXPECTED, last_raised_name
+from forewarn.scoring.scorer import last_raised_name
 from forewarn.service.output import records
 from forewarn.service.state.database import Database
 from forewarn.service.state.readings import Layout, StoredReadings
@@ -118,7 +118,7 @@ class Machines:
         """
         count = len(self.by_key.keys() | map(fold, readings.unit.names))
         limits.require_within(count, limits.MACHINES, "machines", "Check their names.")
-        scores = self.scorer.score(readings, expected=True)
+        scores = self.scorer.score(readings, expected=True, stuck=True)
         taken = ~has_flag(scores["flags"], SET_ASIDE)
         rows = np.flatnonzero(taken & (readings.unit.codes >= 0))
         kept = readings.take(rows)
@@ -134,7 +134,6 @@ class Machines:
             )
         for key in list(self._unsaved)[: 1 + len(readings) // _ROWS_PER_SAVE]:
             self._save(self._unsaved[key])
-        del scores[EXPECTED]
         return scores, machines, times
 
     def store(self, readings: Readings, scores: Scores | None) -> Array:

@@ -32,6 +32,7 @@ _FLOOD_MESSAGES, _FLOOD_SECONDS = 10, 600
 _SUMMARY_SECONDS = 60  # between messages during a flood
 _SUMMARY_LINES = 100
 _LONGEST_RETRY_SECONDS = 60
+_PROVISIONAL_SECONDS = 60
 _LOOK_SECONDS = 0.25
 _LONGEST_TEXT = 500  # characters of a name or a reason
 # Where a chat service would see a mention or a link: @everyone, <!channel>, <https://a|b>.
@@ -103,13 +104,19 @@ class Outbox:
             self._link and f"{self._link}#machine={quote(episode.machine, safe='')}",
             f"Model: {episode.model}",
         ]
-        self.post(notice.id, title, "\n".join(filter(None, lines)))
+        delay = _PROVISIONAL_SECONDS if notice.is_provisional else 0
+        self.post(notice.id, title, "\n".join(filter(None, lines)), delay)
 
-    def post(self, identity: str, title: str, body: str) -> None:
-        """A notice whose id was posted before is dropped."""
+    def withdraw_provisional(self, episode: str) -> None:
+        """The episode has ended, so what is not yet due of it is never sent."""
+        statement = "DELETE FROM notices WHERE message IS NULL AND at > ? AND id LIKE ?"
+        self._database.query(statement, time.time(), f"{episode}-%")
+
+    def post(self, identity: str, title: str, body: str, delay: float = 0) -> None:
+        """It is due in so many seconds. A notice whose id was posted before is dropped."""
         if self.targets:
             statement = "INSERT OR IGNORE INTO notices VALUES (?, ?, ?, ?, NULL)"
-            self._database.query(statement, identity, time.time(), title, body)
+            self._database.query(statement, identity, time.time() + delay, title, body)
 
     def thin_out(self, is_worth_telling: Callable[[str], bool]) -> None:
         """Of the notices that wait, keeps each episode's latest, if its id passes the test."""
@@ -177,10 +184,15 @@ class Outbox:
 
     def _compose(self, is_last: bool) -> None:
         with self._database.transaction() as sql:
-            waiting = "SELECT id, title, body FROM notices WHERE message IS NULL ORDER BY rowid"
-            if not (notices := sql.execute(waiting).fetchall()):
+            now = time.time()
+            notices = sql.execute(
+                "SELECT id, title, body FROM notices WHERE message IS NULL AND (at <= ? OR ?) "
+                "ORDER BY rowid",
+                [now, is_last],
+            ).fetchall()
+            if not notices:
                 return
-            now, recent = time.time(), "SELECT count(*), max(at) FROM messages WHERE at > ?"
+            recent = "SELECT count(*), max(at) FROM messages WHERE at > ?"
             count, last_at = sql.execute(recent, [now - _FLOOD_SECONDS]).fetchone()
             is_flood = count + len(notices) > _FLOOD_MESSAGES
             if count >= _FLOOD_MESSAGES and 0 <= now - last_at < _SUMMARY_SECONDS and not is_last:

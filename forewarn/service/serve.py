@@ -13,7 +13,7 @@ import uvicorn
 from forewarn.core.errors import ForewarnError
 from forewarn.service.display import Display
 from forewarn.service.engine import Engine
-from forewarn.service.intake import Intake
+from forewarn.service.following import Follower
 from forewarn.service.opening import Deployment, running_engine
 from forewarn.service.web.app import create_app
 from forewarn.service.web.guard import token_for
@@ -40,10 +40,10 @@ def serve(
         url = _url(host, listener.getsockname()[1])
         settings = replace(deployment.settings, link=deployment.settings.link or url)
         with running_engine(replace(deployment, settings=settings), options, say) as engine:
-            intake, posted = Intake(engine, source, repairs, silence), PostedReadings(engine)
+            follower, posted = Follower(engine, source, repairs, silence), PostedReadings(engine)
             server = uvicorn.Server(
                 uvicorn.Config(
-                    create_app(engine, intake, posted, token),
+                    create_app(engine, follower, posted, token),
                     lifespan="off",
                     ws="none",
                     log_level="error",
@@ -53,7 +53,7 @@ def serve(
                 )
             )
             print(f"The fleet page is at {url}", flush=True)
-            _run(server, listener, engine, [posted.work, _following(engine, intake, source)])
+            _run(server, listener, engine, [posted.work, _following(engine, follower, source)])
 
 
 def _listening(host: str, port: int) -> socket.socket:
@@ -75,16 +75,16 @@ def _url(host: str, port: int) -> str:
     return f"http://[{name}]:{port}/" if ":" in name else f"http://{name}:{port}/"
 
 
-def _following(engine: Engine, intake: Intake, source: Source | None) -> Callable[[], None]:
+def _following(engine: Engine, follower: Follower, source: Source | None) -> Callable[[], None]:
     """One step of following the source or, once there is none, of keeping time."""
-    deliveries = intake.deliveries()
+    deliveries = follower.deliveries(is_patient=True)
 
     def step() -> None:
         if source and (delivery := next(deliveries, None)):
             engine.take(delivery, source)
         else:
             time.sleep(TICK_SECONDS)
-            intake.tick()
+            follower.tick()
 
     return step
 

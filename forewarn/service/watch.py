@@ -4,7 +4,7 @@ from pathlib import Path
 
 from forewarn.service.display import Display
 from forewarn.service.engine import Answer, Engine
-from forewarn.service.intake import Intake
+from forewarn.service.following import Follower
 from forewarn.service.opening import Deployment, running_engine
 from forewarn.sources.live.opening import SourceOptions, open_source
 from forewarn.sources.live.text import TextSource
@@ -25,10 +25,10 @@ def watch(
     with running_engine(deployment, options, display.say) as engine:
         if isinstance(source, TextSource):
             engine.database.skip_disk_flushes()
-        intake = Intake(engine, source, repairs, silence)
+        follower = Follower(engine, source, repairs, silence)
         try:
             _show([Answer(*pair) for pair in engine.database.note(_UNSHOWN, [])], engine, display)
-            for delivery in intake.deliveries():
+            for delivery in follower.deliveries():
                 # Answers are stored until they are shown, so that a kill in between loses none.
                 with engine.working():
                     if answers := engine.take(delivery, source):

@@ -47,9 +47,12 @@ class AlarmLog:
         ]
         with self._database.transaction() as sql:
             sql.executemany("REPLACE INTO episodes VALUES (?, ?, ?, ?, ?)", rows)
-            for notice in episodes.notices if self._outbox else ():
-                assert self._outbox
-                self._outbox.post_notice(notice, clock)
+            if outbox := self._outbox:
+                for notice in episodes.notices:
+                    outbox.post_notice(notice, clock)
+                for episode in episodes.changed.values():
+                    if episode.has_ended:
+                        outbox.withdraw_provisional(episode.id)
         episodes.changed, episodes.notices = {}, []
 
     def forget_old(self) -> None:

@@ -21,7 +21,7 @@ from forewarn.service import views
 from forewarn.service.engine import Engine, NotFoundError
 from forewarn.service.episodes import Episode, Verdict
 from forewarn.service.feedback import feedback_csv
-from forewarn.service.intake import Intake
+from forewarn.service.following import Follower
 from forewarn.service.page.document import live_page
 from forewarn.service.page.history import POINTS
 from forewarn.service.state.database import StateError
@@ -72,7 +72,7 @@ class RepairEntry(Remark):
 
 
 def create_app(
-    engine: Engine, intake: Intake, posted: PostedReadings, token: str | None
+    engine: Engine, follower: Follower, posted: PostedReadings, token: str | None
 ) -> FastAPI:
     """The application. Someone must keep calling `posted.work`."""
     # The usual documentation pages load their scripts from the internet.
@@ -80,8 +80,8 @@ def create_app(
     app.add_middleware(Guard, token=token)
     app.add_exception_handler(ForewarnError, _refused)
     app.add_exception_handler(RequestValidationError, _malformed)
-    metrics = Metrics(engine, intake)
-    for routes in (_readings(engine, posted, metrics), _views(engine, intake), _actions(engine)):
+    metrics = Metrics(engine, follower)
+    for routes in (_readings(engine, posted, metrics), _views(engine, follower), _actions(engine)):
         app.include_router(routes, prefix="/api")
 
     @app.get("/", include_in_schema=False)
@@ -91,7 +91,7 @@ def create_app(
     @app.get("/healthz")
     async def health() -> Response:
         """200 while the engine works. It also tells of a source that is down."""
-        is_up = all(source["up"] for source in intake.status())
+        is_up = all(source["up"] for source in follower.status())
         state = "failed" if engine.failure else "ok" if is_up else "source down"
         return Json({"status": state}, 503 if engine.failure else 200)
 
@@ -137,13 +137,13 @@ def _readings(engine: Engine, posted: PostedReadings, metrics: Metrics) -> APIRo
     return router
 
 
-def _views(engine: Engine, intake: Intake) -> APIRouter:
+def _views(engine: Engine, follower: Follower) -> APIRouter:
     router = APIRouter()
 
     @router.get("/status", response_model=dict[str, Any])
     def status() -> Response:
         """The model, the source, the outbox and the latest messages."""
-        return Json(views.status(engine, intake.status()))
+        return Json(views.status(engine, follower.status()))
 
     @router.get("/machines", response_model=list[dict[str, Any]])
     def machines() -> Response:

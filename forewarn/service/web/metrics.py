@@ -10,15 +10,15 @@ from prometheus_client.registry import Collector
 from forewarn.service import views
 from forewarn.service.engine import Engine
 from forewarn.service.episodes import PRIORITIES
-from forewarn.service.intake import Intake
+from forewarn.service.following import Follower
 from forewarn.service.status import STATUSES
 
 
 class Metrics(Collector):
     """Read from the engine when they are asked for."""
 
-    def __init__(self, engine: Engine, intake: Intake) -> None:
-        self._engine, self._intake, self._registry = engine, intake, CollectorRegistry()
+    def __init__(self, engine: Engine, follower: Follower) -> None:
+        self._engine, self._follower, self._registry = engine, follower, CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
         self.request_seconds = Histogram(
@@ -50,7 +50,7 @@ class Metrics(Collector):
         for priority in PRIORITIES:
             alarms.add_metric([priority], priorities[priority])
         yield alarms
-        is_up = all(source["up"] for source in self._intake.status())
+        is_up = all(source["up"] for source in self._follower.status())
         yield GaugeMetricFamily("forewarn_source_up", "Whether readings can come.", is_up)
         waiting = engine.outbox.status()["waiting"]
         yield GaugeMetricFamily("forewarn_notifications_waiting", "In the outbox.", waiting)

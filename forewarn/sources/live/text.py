@@ -47,7 +47,7 @@ class TextSource:
             bookmark.columns = Columns(**position["columns"])
         reader = LineReader(self.schema, self.name, say, bookmark.columns, bookmark.lines)
         if bookmark.unscored:
-            yield self._delivery(bookmark.unscored, reader, bookmark, is_opening=False)
+            yield from self._take(bookmark.unscored, reader, bookmark, is_opening=False)
         resumed = self._after(bookmark) if self.path and bookmark.lines else None
         is_opening = resumed is None  # no reading has come from this file or stream yet
         if is_opening:
@@ -61,27 +61,29 @@ class TextSource:
             else:
                 if not self.path:
                     yield Delivery(position=asdict(replace(bookmark, unscored=lines)))
-                try:
-                    delivery = self._delivery(lines, reader, bookmark, is_opening)
-                except ForewarnError:
-                    yield Delivery(position=asdict(bookmark))  # or they would stop the next run
-                    raise
-                is_opening = is_opening and not delivery.pieces
-                yield delivery
+                for delivery in self._take(lines, reader, bookmark, is_opening):
+                    is_opening = is_opening and not delivery.pieces
+                    yield delivery
         yield Delivery(is_last=True)
 
-    def _delivery(
+    def _take(
         self, lines: list[str], reader: LineReader, bookmark: Bookmark, is_opening: bool
-    ) -> Delivery:
-        pieces = [replace(cells, run=self.run) for cells in reader.cells(lines)]
+    ) -> Deliveries:
+        bookmark.unscored = []
+        try:
+            pieces = [replace(cells, run=self.run) for cells in reader.cells(lines)]
+        except ForewarnError:
+            if not self.path:
+                yield Delivery(position=asdict(bookmark))  # or the lines would stop the next run
+            raise
         starts_over = False
         if is_opening and pieces:
             first = [column[0].as_py() for column in pieces[0].columns.values()]
             starts_over = first == bookmark.first_reading
             bookmark.first_reading = bookmark.first_reading or first
         bookmark.lines, bookmark.checksum = reader.line, _checksum(lines, bookmark.checksum)
-        bookmark.columns, bookmark.unscored = reader.columns, []
-        return Delivery(pieces, asdict(bookmark), starts_over)
+        bookmark.columns = reader.columns
+        yield Delivery(pieces, asdict(bookmark), starts_over)
 
     def _after(self, bookmark: Bookmark) -> Iterator[list[str] | Event] | None:
         """The file from the bookmark on, if it still begins with the lines that were taken."""

@@ -18,7 +18,7 @@ _DOWN_SECONDS = 60  # before someone is notified
 _LONGEST_RETRY_SECONDS = 15
 
 
-class Intake:
+class Follower:
     """A source as the engine sees it, with the clock and the file of repairs."""
 
     def __init__(
@@ -39,8 +39,11 @@ class Intake:
         self._repairs_version: tuple[int, int] | None = None
         self._take_repairs(is_first=True)
 
-    def deliveries(self) -> Iterator[Delivery]:
-        """The source's, and empty ones while it is down. Store each before taking the next."""
+    def deliveries(self, is_patient: bool = False) -> Iterator[Delivery]:
+        """The source's, and empty ones while it is down. Store each before taking the next.
+
+        With `is_patient`, a source that is of no use as it stands counts as down too.
+        """
         while source := self._source:
             position = self._engine.position(source)
             try:
@@ -51,7 +54,11 @@ class Intake:
                         self.tick()
                         yield delivery
                 return
-            except (SourceDownError, OSError) as error:
+            except (ForewarnError, OSError) as error:
+                # A mistake ends a first run at once. Later it must not take the page down with it.
+                is_passing = isinstance(error, SourceDownError | OSError)
+                if not (is_passing or (is_patient and self._engine.machines.by_key)):
+                    raise
                 self._is_down(str(error))
             retry_at = time.monotonic() + min(2**self._failures / 4, _LONGEST_RETRY_SECONDS)
             while time.monotonic() < retry_at:
