@@ -175,21 +175,31 @@ backtest:
 
 # The monitor that learns what is normal.
 health:
-  method: t2                  # what alarms: t2 (with Q), or mixture
+  method: charts              # control charts; or the published t2 (with Q) or mixture
   rate: 0.01                  # share of healthy readings allowed over the limit
-  scope: fleet                # machine: one model each, from its baseline
-  sensors: null               # null: all
-  smoothing: 5                # window of the mean that is judged
-  first_period: 0.5           # without labels: the share of each life taken as healthy
-  own_baseline: true          # judge each machine against its own start
-  drifting: null              # judged by their change; null: found from the data
-  components: 0.9             # PCA: how many, or the share of variance to keep
-  scale_on: healthy           # training rows behind scaling and PCA
-  limits_on: unseen           # healthy rows that set the limits
-  criterion: aic              # picks the size of the mixture
-  max_mixture: 4              # largest mixture tried
-  margin: 1                   # multiplies the limit, for plants that drift
+  margin: 1                   # multiplies the limit
+  sensors: null               # those to watch; null: all but the conditions
+  scope: auto                 # fleet: one model for all; machine: one each, from its baseline alone
+  first_period: null          # without labels: the healthy share of each life; null: all but apparent faults
   bands: null                 # life left where urgent, short and medium end; null: 1, 2 and 4 horizons
+  components: 0.9             # t2, mixture: how many, or the variance to keep
+  scale_on: healthy           # t2, mixture: rows behind the PCA
+  limits_on: unseen           # t2, mixture: rows that set limits
+  criterion: aic              # t2, mixture: picks the mixture's size
+  max_mixture: 4              # t2, mixture: the largest mixture tried
+
+# How long each machine has left.
+remaining:
+  cap: null                   # a longer life is reported as this, such as 125 or 90d
+  max_rows: 12000             # readings sampled for fitting
+  seed: 42                    # seed of the sample, the folds and the networks
+
+# When to service each machine. Repairs and breakdowns cost what `threshold` says.
+plan:
+  cost_wasted_life: null      # cost of each hour (or cycle) thrown away; null: what running one costs
+  jobs_per_week: null         # most services in a week; null: no limit
+  week: null                  # its length; null: 7d, or a tenth of a life without dates
+  revised_every: null         # how often the backtest plans anew; null: a seventh of a week
 
 # Early warning of one signal. Lengths are readings, or times such as 20s.
 forecast:
@@ -216,24 +226,11 @@ forecast:
   depths: [3, 6, 9]           # tree depths to try
   max_windows: 4000           # windows sampled for fitting
 
-# How long each machine has left.
-remaining:
-  cap: null                   # a longer life is reported as this, such as 125 or 90d
-  max_rows: 12000             # readings sampled for fitting
-  seed: 42                    # seed of the sample, the folds and the networks
-
-# When to service each machine. Repairs and breakdowns cost what `threshold` says.
-plan:
-  cost_wasted_life: null      # cost of each hour (or cycle) thrown away; null: what running one costs
-  jobs_per_week: null         # most services in a week; null: no limit
-  week: null                  # its length; null: 7d, or a tenth of a life without dates
-  revised_every: null         # how often the backtest plans anew; null: a seventh of a week
-
 # Operating modes and sensor groups.
 cluster:
-  metric: euclidean           # between rows
-  k: null                     # number of modes; null: the best silhouette
+  metric: euclidean           # between rows: euclidean, cosine or manhattan
+  k: null                     # number of modes; null: as many as have gaps between them
   max_k: 8                    # largest number tried
   pair: null                  # [x, y] to plot; null: the two that separate the modes most
   group_distance: 0.3         # sensors closer than this share a group
-  band: 0.1                   # furthest DTW shift, as a share of the series
+  band: 0.1                   # longest delay between sensors, as a share of a series

@@ -15,7 +15,6 @@ forecast:
   ahead: 20s
   floor: 80
 health:
-  own_baseline: false
   first_period: 0.1
 report:
   title: Distillation column

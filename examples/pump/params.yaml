@@ -16,8 +16,6 @@ history:
   baseline: 400
 health:
   scope: machine
-  smoothing: 20
-  margin: 1.25
 report:
   title: SKAB pump rig
   note: >-

@@ -4,8 +4,6 @@ health:
   components: 2
   scale_on: all
   limits_on: fitted
-  smoothing: 1
-  own_baseline: false
   bands: [50, 125, 200]
 alarm:
   k: 1

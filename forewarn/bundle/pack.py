@@ -35,13 +35,15 @@ def pack(data: PreparedData, params: Params, parts: dict[str, Any]) -> Bundle:
         "readings_hash": f"{sum(digests) % 2**64:016x}",
     }
     sample = data.sample()
-    train = sample.loc[data.rows_on("train", sample), data.dataset.schema.sensors]
+    train = sample[data.rows_on("train", sample)]
+    readings = train[data.dataset.schema.sensors].to_numpy(float)
+    life = train[LIFE].to_numpy() if data.dataset.schema.series else np.arange(len(train))
     return Bundle(
         provenance,
         replace(
             data.transforms, lives=_with_baselines(data.transforms.lives, np.vstack(baselines))
         ),
-        DriftReference.from_readings(train.to_numpy(float)),
+        DriftReference.from_readings(readings, life),
         params.label,
         params.log,
         models,

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from forewarn.alarms.ranking import roc_auc
+from forewarn.checks.findings import Finding, Subject
+from forewarn.checks.quality import label_consistency
+from forewarn.checks.tally import Tally
 from forewarn.core.arrays import Table, varying, weighted_sample
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.dataset import ACTIVE, LABEL, UNIT
-from forewarn.checks.findings import Finding, Subject
-from forewarn.checks.tally import Tally
-from forewarn.checks.quality import label_consistency
 from forewarn.features.derived import Derived
 from forewarn.sources.names import require
 

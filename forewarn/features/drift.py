@@ -11,6 +11,8 @@ from typing import Self
 import numpy as np
 
 from forewarn.core.arrays import Array, mean_and_scale, ratio
+from forewarn.dataset.sentinels import find_sentinels
+from forewarn.features.sensor_kinds import find_counters
 
 _LEAST_ROWS = 16
 _SHIFT = 1.0  # standard deviations from the training mean
@@ -31,8 +33,9 @@ class DriftReference:
     highest: Array
 
     @classmethod
-    def from_readings(cls, values: Array) -> Self:
-        """From training rows × sensors, in order of machine and time."""
+    def from_readings(cls, values: Array, life: Array) -> Self:
+        """From training rows × sensors, in order of machine and time. A counter never drifts."""
+        values = np.where(find_sentinels(values), np.nan, values)
         mean, scale = mean_and_scale(values)
         lengths = 2 ** np.arange(max(len(values) // 4, 1).bit_length())
         ends = np.empty((2, len(lengths), values.shape[1]))
@@ -41,11 +44,15 @@ class DriftReference:
             for row, length in enumerate(lengths):
                 sums = totals[length:] - totals[:-length]
                 ends[:, row, at] = mean[at] + np.array([sums.min(), sums.max()]) / length
+        counters = find_counters(values, life)
+        ends[0][:, counters], ends[1][:, counters] = -np.inf, np.inf
         constant = np.isclose(ends[0, 0], ends[1, 0], rtol=1e-9, atol=0)
         return cls(mean, np.where(constant, 0.01 * np.abs(mean) + 1e-9, scale), lengths, *ends)
 
     def tally(self, values: Array) -> Array:
         """By sensor: readings, their sum, and those far outside the range. Tallies add up."""
+        usual_range = np.array([self.lowest[0], self.highest[0]])
+        values = np.where(find_sentinels(values, usual_range), np.nan, values)
         present = ~np.isnan(values)
         outside = (values < self.lowest[0] - self.scale) | (values > self.highest[0] + self.scale)
         return np.array(

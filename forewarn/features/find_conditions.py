@@ -55,7 +55,7 @@ def find_conditions(sensors: pd.DataFrame, categories: pd.DataFrame, machine: Ar
     if len(values) < _LEAST_ROWS:
         return []
     kept = evenly(len(values), _MOST_ROWS)
-    sensors, machine = sensors.iloc[kept, informative], machine[kept]
+    sensors, machine = sensors.iloc[kept, informative], pd.factorize(machine[kept])[0]
     candidates = [
         *(_category_candidate(name, categories[name].iloc[kept], machine) for name in categories),
         *(_numeric_candidate(name, sensors[name].to_numpy(float), machine) for name in sensors),
@@ -63,8 +63,8 @@ def find_conditions(sensors: pd.DataFrame, categories: pd.DataFrame, machine: Ar
     possible = sorted(filter(None, candidates), key=lambda candidate: not candidate.named)
 
     # Ranks, so that neither a spike nor a sentinel decides.
-    residual, found = sensors.rank(pct=True), []
-    original = residual
+    residual = original = sensors.rank(pct=True)
+    found: list[str] = []
     for candidate in possible:
         others = residual.columns.difference([*found, candidate.name], sort=False)
         # A named setting is listed even if an earlier one already tells the same regimes apart.
@@ -88,10 +88,8 @@ def _numeric_candidate(name: str, readings: Array, machine: Array) -> _Candidate
     levels = find_levels(readings)
     if levels is not None and not surroundings:
         group = pd.factorize(nearest_level(readings, levels))[0]
-        switches = (np.diff(group) != 0) & (machine[1:] == machine[:-1])
         is_fixed = pd.Series(readings).groupby(machine).nunique().max() == 1
-        usual_switches = pd.Series(switches).groupby(machine[1:]).sum().median()
-        is_switched = usual_switches >= _LEAST_VISITS and _revisited(group, machine)
+        is_switched = _interleaved(group, machine) and _revisited(group, machine)
         if duty and (is_fixed or is_switched):
             return _Candidate(name, group, _CLEAR, _LEAST_SHARE_DRIVEN, named=True)
         return _Candidate(name, group, _STRONG, 0.5, named=False) if is_switched else None
@@ -113,10 +111,19 @@ def _category_candidate(name: str, words: pd.Series, machine: Array) -> _Candida
 
 
 def _revisited(group: Array, machine: Array) -> bool:
-    """Whether nearly all rows are at a level that was entered several times."""
+    """Whether nearly all rows are at a level whose rows are spread over several visits."""
     entered = np.r_[True, (np.diff(group) != 0) | (machine[1:] != machine[:-1])]
-    visits = np.bincount(group[entered] + 1)
+    level, stays = group[entered] + 1, np.diff(np.flatnonzero(entered), append=len(group))
+    visits = ratio(np.bincount(level, stays) ** 2, np.bincount(level, stays**2), 0.0)
     return bool((visits[group + 1] >= _LEAST_VISITS).mean() > 0.9)
+
+
+def _interleaved(group: Array, machine: Array) -> bool:
+    """Whether the usual machine goes back and forth, rather than on from one level to another."""
+    switches = pd.Series((np.diff(group) != 0) & (machine[1:] == machine[:-1]))
+    place = pd.Series(group).groupby(machine).cumcount() / np.bincount(machine)[machine]
+    ordered_by_time = _explained(place.to_frame(), group)[0] > _STRONG
+    return switches.groupby(machine[1:]).sum().median() >= _LEAST_VISITS and not ordered_by_time
 
 
 def _explained(table: pd.DataFrame, group: Array) -> Array:

@@ -13,9 +13,11 @@ _TURNS = (2 * np.pi, 360.0)
 _LEAST_WRAPS = 3
 
 
-def find_counters(values: Array) -> Array:
+def find_counters(values: Array, life: Array | None = None) -> Array:
     """Which columns of `values` (rows in order of machine and time) all but never fall."""
     steps = np.diff(values, axis=0)
+    if life is not None:
+        steps = steps[life[1:] == life[:-1]]
     rises, falls = (steps > 0).sum(axis=0), (steps < 0).sum(axis=0)
     return (rises >= _LEAST_RISES) & (falls <= _MOST_FALLS * rises)
 

@@ -1,4 +1,4 @@
-"""Readings that are no measurement, such as those of a transmitter that has frozen."""
+"""Readings that are no measurement, such as a sentinel or a frozen transmitter's."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from forewarn.core.arrays import Array
+from forewarn.dataset.sentinels import find_sentinels
 from forewarn.features.memory import Memory
 
 LEAST_STUCK = 12  # equal readings in a row
@@ -26,6 +27,7 @@ class Validity:
     @classmethod
     def from_readings(cls, values: Array, life: Array, watched: Array) -> Self:
         """From training rows × sensors in time order. Only `watched` sensors can be stuck."""
+        values = np.where(find_sentinels(values), np.nan, values)
         lowest = np.fmin.reduce(values, initial=np.inf)
         highest = np.fmax.reduce(values, initial=-np.inf)
         stuck_after, rests_at = np.full(len(lowest), np.inf), np.full((3, len(lowest)), np.nan)
@@ -34,13 +36,18 @@ class Validity:
             stuck_after[sensor], rests_at[:, sensor] = _resting(values[:, sensor], life, stops)
         return cls(stuck_after, rests_at, np.array([lowest, highest]))
 
+    def without_sentinels(self, values: Array) -> Array:
+        """Rows × sensors, with NaN for a logger's codes such as -9999."""
+        sentinels = find_sentinels(values, self.usual_range)
+        return np.where(sentinels, np.nan, values) if sentinels.any() else values
+
     def screen(self, values: Array, memory: Memory) -> tuple[Array, Array]:
         """Rows × sensors: the readings with NaN for those that say nothing, and which are stuck.
 
         A sensor that rests beyond its usual range is stuck, but keeps its reading: a flow that
         has stopped or a valve at its end is news of the machine.
         """
-        stuck = np.zeros(values.shape, bool)
+        values, stuck = self.without_sentinels(values), np.zeros(values.shape, bool)
         if not (watched := np.isfinite(self.stuck_after)).any():
             return values, stuck
         readings = values[:, watched]

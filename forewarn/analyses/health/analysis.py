@@ -11,6 +11,7 @@ from forewarn.presentation.readout import Readout
 
 if TYPE_CHECKING:
     from forewarn.analyses.prepared import PreparedData
+    from forewarn.analyses.verdicts import Verdicts
     from forewarn.dataset.dataset import Dataset
     from forewarn.dataset.split import Split
     from forewarn.presentation.section import Section
@@ -37,15 +38,15 @@ class HealthMonitoring(Analysis):
         return HealthStudy
 
     def fit(self, data: "PreparedData", params: Params) -> Fit:
-        from forewarn.analyses.health.learn import Learner
+        from forewarn.analyses.health.fit import fit_health
 
-        learner = Learner(data, params.health, params.alarm)
-        return Fit(learner.monitor(), learner)
+        fitted = fit_health(data, params.health, params.alarm)
+        return Fit(fitted.deployed.monitor, fitted)
 
     def evaluate(self, fit: Fit, data: "PreparedData", params: Params) -> Study:
-        from forewarn.analyses.health.study import study_health
+        from forewarn.analyses.health.evaluate import evaluate_health
 
-        return study_health(fit.model, fit.notes)
+        return evaluate_health(fit.notes, data, params.health)
 
     def report(self, study: Any, dataset: "Dataset", split: "Split", plots: Path) -> "Section":
         from forewarn.analyses.health.figures import draw_health
@@ -53,6 +54,11 @@ class HealthMonitoring(Analysis):
 
         draw_health(study, dataset, plots)
         return health_section(study, dataset, plots)
+
+    def review(self, before: Any, after: Any) -> "Verdicts":
+        from forewarn.analyses.health.review import review_health
+
+        return review_health(before, after)
 
 
 ANALYSIS = HealthMonitoring()

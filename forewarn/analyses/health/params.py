@@ -10,22 +10,23 @@ from forewarn.core.params import Length, Section, Share, param
 class Health(Section):
     """The monitor that learns what is normal."""
 
-    method: Literal["t2", "mixture"] = param("t2", "what alarms: t2 (with Q), or mixture")
-    rate: Share = param(0.01, "share of healthy readings allowed over the limit")
-    scope: Literal["fleet", "machine"] = param(
-        "fleet", "machine: one model each, from its baseline"
+    method: Literal["charts", "t2", "mixture"] = param(
+        "charts", "control charts; or the published t2 (with Q) or mixture"
     )
-    sensors: list[str] | None = param(None, "null: all")
-    smoothing: Length = param(5, "window of the mean that is judged")
-    first_period: Share = param(0.5, "without labels: the share of each life taken as healthy")
-    own_baseline: bool = param(True, "judge each machine against its own start")
-    drifting: list[str] | None = param(None, "judged by their change; null: found from the data")
-    components: int | Share = param(0.9, "PCA: how many, or the share of variance to keep", gt=0)
-    scale_on: Literal["healthy", "all"] = param("healthy", "training rows behind scaling and PCA")
-    limits_on: Literal["unseen", "fitted"] = param("unseen", "healthy rows that set the limits")
-    criterion: Literal["aic", "bic"] = param("aic", "picks the size of the mixture")
-    max_mixture: int = param(4, "largest mixture tried", ge=1, le=20)
-    margin: float = param(1, "multiplies the limit, for plants that drift", gt=0)
+    rate: Share = param(0.01, "share of healthy readings allowed over the limit")
+    margin: float = param(1, "multiplies the limit", gt=0)
+    sensors: list[str] | None = param(None, "those to watch; null: all but the conditions")
+    scope: Literal["auto", "fleet", "machine"] = param(
+        "auto", "fleet: one model for all; machine: one each, from its baseline alone"
+    )
+    first_period: Annotated[float, Field(gt=0, le=1)] | None = param(
+        None, "without labels: the healthy share of each life; null: all but apparent faults"
+    )
     bands: Annotated[list[Length], Field(min_length=3, max_length=3)] | None = param(
         None, "life left where urgent, short and medium end; null: 1, 2 and 4 horizons"
     )
+    components: int | Share = param(0.9, "t2, mixture: how many, or the variance to keep", gt=0)
+    scale_on: Literal["healthy", "all"] = param("healthy", "t2, mixture: rows behind the PCA")
+    limits_on: Literal["unseen", "fitted"] = param("unseen", "t2, mixture: rows that set limits")
+    criterion: Literal["aic", "bic"] = param("aic", "t2, mixture: picks the mixture's size")
+    max_mixture: int = param(4, "t2, mixture: the largest mixture tried", ge=1, le=20)

@@ -15,7 +15,11 @@ RELEASED = Path(__file__).with_name("params_0_1.yaml")
 RENAMED: dict[str, str] = {}
 
 # Old key: what settles it now, to follow "it is no longer a param: ".
-REMOVED: dict[str, str] = {}
+REMOVED: dict[str, str] = {
+    "health.smoothing": "the monitor watches several time scales at once",
+    "health.own_baseline": "a machine's first readings count as far as they foretell later ones",
+    "health.drifting": "the monitor finds the sensors that wander, and allows for it",
+}
 
 # Today's key: a function from a value to today's spelling. It leaves today's values as they are.
 RESPELT: dict[str, Callable[[Any], Any]] = {}
@@ -23,6 +27,10 @@ RESPELT: dict[str, Callable[[Any], Any]] = {}
 # Today's key: it keeps its old default if the user has set one of these, which rely on it.
 RELIED_ON_BY: dict[str, list[str]] = {
     "threshold.rule": ["threshold.min_recall", "threshold.confidence"],
+    "health.method": [
+        f"health.{key}"
+        for key in ("components", "scale_on", "limits_on", "criterion", "max_mixture")
+    ],
     "alarm.k": ["alarm.n"],
     "alarm.n": ["alarm.k"],
 }

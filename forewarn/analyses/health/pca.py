@@ -1,4 +1,4 @@
-"""What normal looks like, as data: principal components and a Gaussian mixture within them."""
+"""Principal components of healthy readings and a Gaussian mixture within them, as data."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,12 +15,14 @@ _IMPUTING_PASSES = 8
 
 @dataclass(frozen=True)
 class Mixture:
+    """Gaussians with full covariances."""
+
     weights: Array
     means: Array  # Gaussians × components
     whiteners: Array  # the Cholesky factor of each Gaussian's precision
 
-    def surprise(self, points: Array) -> Array:
-        """Twice the log of how much less likely a point is than any can be; never negative."""
+    def negative_log_likelihood(self, points: Array) -> Array:
+        """Doubled, and shifted so that it is never below 0."""
         peaks = np.log(self.weights) + np.log(np.diagonal(self.whiteners, 0, 1, 2)).sum(axis=1)
         used = points[:, : self.means.shape[1]]
         logs = [
@@ -31,7 +33,9 @@ class Mixture:
 
 
 @dataclass(frozen=True)
-class Normal:
+class PCAModel:
+    """Every method takes rows × inputs."""
+
     mean: Array
     scale: Array
     axes: Array  # inputs × components
@@ -54,9 +58,11 @@ class Normal:
         return scaled
 
     def components(self, inputs: Array) -> Array:
+        """Rows × components."""
         return self.standardised(inputs) @ self.axes
 
     def hotelling(self, components: Array) -> Array:
+        """T², from rows × components."""
         return components**2 @ (1 / self.variances)
 
     def score(self, inputs: Array, method: Method) -> Array:
@@ -64,7 +70,7 @@ class Normal:
         scaled = self.standardised(inputs)
         components = scaled @ self.axes
         if method == "mixture" and self.mixture:
-            return self.mixture.surprise(components)
+            return self.mixture.negative_log_likelihood(components)
         residual = scaled - components @ self.axes.T
         q = np.einsum("ij,ij->i", residual, residual)
         return self.hotelling(components) + q / self.residual_variance

@@ -1,0 +1,153 @@
+"""Gathering healthy rows to learn from, a partition at a time."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from forewarn.analyses.health.bands import Bands, share_of_life
+from forewarn.analyses.health.healthy_rows import HealthyRows
+from forewarn.analyses.health.inputs import Inputs
+from forewarn.analyses.health.self_scaling import SelfScaling
+from forewarn.analyses.health.unlabelled_faults import find_faults, find_spikes
+from forewarn.analyses.health.wander import BRIEF_ROWS, BRIEF_SECONDS
+from forewarn.analyses.prepared import PreparedData
+from forewarn.core.arrays import Array, runs
+from forewarn.core.errors import UnsupportedError
+from forewarn.dataset.dataset import LABEL, LIFE, TIME, UNIT
+
+# "baselines" are each machine's first readings, whatever their label or side.
+Rows = Literal["train", "all", "baselines"]
+
+LEAST_ROWS = 30
+_TRUSTED_SHARE = 0.5  # of an unlabelled life: wear comes later
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which rows are wanted."""
+
+    inputs: Inputs
+    bands: Bands
+    rows: Rows
+    most: int  # of each machine, or of each partition of snapshots
+    self_scaling: SelfScaling | None = None
+    screened: bool = True  # of spikes and, unless the user vouched for a period, of faults
+
+
+@dataclass(frozen=True)
+class Collected:
+    """A bounded sample of the healthy rows."""
+
+    rows: HealthyRows
+    machines: list[str]  # by their numbers in `rows`
+    count: int  # of healthy rows, before sampling
+    left_out: pd.DataFrame  # machine, start, end and readings of each stretch that looked faulty
+
+
+def collect(data: PreparedData, request: Request) -> Collected:
+    """Raises `UnsupportedError` if too few rows are healthy."""
+    parts = list(data.map(_of_partition, request, "partitions read"))
+    count = sum(part.count for part in parts)
+    if count < LEAST_ROWS:
+        raise UnsupportedError(
+            f"only {count} training rows are healthy; the monitor needs {LEAST_ROWS}."
+        )
+    machines: list[str] = []
+    numbered = []
+    for part in parts:
+        numbered.append(replace(part.rows, machine=part.rows.machine + len(machines)))
+        machines += part.machines
+    left_out = pd.concat([part.left_out for part in parts], ignore_index=True)
+    return Collected(HealthyRows.joined(numbered), machines, count, left_out)
+
+
+def _of_partition(data: PreparedData, table: pd.DataFrame, request: Request) -> Collected:
+    series, bands = data.dataset.schema.series, request.bands
+    wanted = data.rows_on("train" if request.rows == "train" else "all", table)
+    every = _as_rows(data, table, wanted, request)
+    if request.rows == "baselines":
+        first_life = table[LIFE].where(wanted).groupby(table[UNIT], observed=True).transform("min")
+        wanted = wanted & every.in_baseline & (every.life == first_life.to_numpy())
+    else:
+        wanted = wanted & (bands.of_rows(table) == bands.healthy)
+    if series and bands.labelled and not bands.edges:
+        wanted &= ~_after_failure(table, wanted)
+    wanted &= 2 * np.isnan(every.values).sum(axis=1) <= every.values.shape[1]
+    trusted = np.ones(len(table), bool)
+    if not (bands.labelled or request.rows == "baselines"):
+        trusted = _early(table, wanted, data.dataset.schema.clock.kind == "dates")
+
+    positions, names = np.flatnonzero(wanted), table[UNIT].cat.categories
+    machines: list[str] = []
+    kept, left_out, count = [every.take(positions[:0])], [], 0
+    for run in runs(table[UNIT].cat.codes.to_numpy()[positions] * series):
+        rows, name = (
+            every.take(positions[run]),
+            names[table[UNIT].cat.codes.iloc[positions[run.start]]],
+        )
+        if request.screened:
+            rows.values[find_spikes(rows.values, series)] = np.nan
+        if request.screened and series and not bands.first_period:
+            faulty = find_faults(rows.values, trusted[positions[run]])
+            left_out += [
+                (name, rows.time[fault.start], rows.time[fault.stop - 1], fault.stop - fault.start)
+                for fault in runs(faulty)
+                if faulty[fault.start]
+            ]
+            rows = rows.take(~faulty)
+        count += len(rows)
+        rows = replace(rows, machine=np.full(len(rows), len(machines)))
+        kept.append(rows.thinned(request.most))
+        machines.append(str(name))
+    stretches = pd.DataFrame(left_out, columns=["machine", "start", "end", "readings"])
+    stretches = stretches.astype({"machine": str, "start": float, "end": float, "readings": int})
+    return Collected(HealthyRows.joined(kept), machines, count, stretches)
+
+
+def _early(table: pd.DataFrame, wanted: Array, dated: bool) -> Array:
+    """The first half of each life. Of a record of minutes it takes more to show what is usual."""
+    life = table[LIFE].to_numpy()
+    elapsed = table[TIME] - table[TIME].groupby(life).transform("min")
+    brief = (elapsed < BRIEF_SECONDS) & (
+        pd.Series(wanted, table.index).groupby(life).cumsum() <= BRIEF_ROWS
+    )
+    return np.asarray((share_of_life(table, wanted) <= _TRUSTED_SHARE) | (brief & dated))
+
+
+def _after_failure(table: pd.DataFrame, healthy: Array) -> Array:
+    """Rows after a life's first marked failure, unless they are most of its `healthy` ones.
+
+    A mark ends when the cause is removed, and the machine may take far longer to settle.
+    """
+    life = table[LIFE].to_numpy()
+    after = (table[LABEL] == 1).groupby(life).cummax().to_numpy()
+    share = pd.Series(np.where(healthy, after, np.nan)).groupby(life).transform("mean").to_numpy()
+    return np.asarray(after & (share <= 0.5))
+
+
+def _as_rows(
+    data: PreparedData, table: pd.DataFrame, wanted: Array, request: Request
+) -> HealthyRows:
+    """All the table's rows, as the monitor would see them; NaN where it would not."""
+    inputs = request.inputs
+    values, baseline = np.full((2, len(table), len(inputs.columns)), np.nan)
+    in_baseline, follows = np.zeros((2, len(table)), bool)
+    for batch in data.batches(table, wanted):
+        found = inputs.transform(batch)
+        if request.self_scaling:
+            mean, scatter, usable = request.self_scaling.learn(found, batch)
+            found = np.where(
+                (usable & ~batch.in_baseline)[:, None], (found - mean) / scatter, np.nan
+            )
+        values[batch.rows] = found
+        if data.dataset.schema.series:
+            baseline[batch.rows] = np.where(
+                batch.has_baseline[:, None], inputs.baseline(batch), np.nan
+            )
+            in_baseline[batch.rows], follows[batch.rows] = batch.in_baseline, batch.position > 0
+    machine, life = np.zeros(len(table), int), table[LIFE].to_numpy()
+    return HealthyRows(
+        values, baseline, in_baseline, machine, life, table[TIME].to_numpy(), follows
+    )
