@@ -108,4 +108,4 @@ def test_stuck_and_silent_are_told_but_not_a_machine_whose_export_merely_came_se
         assert len(engine.alarm_log.latest("Second")) == 1
     told = {message["title"].partition(" (")[0]: message["message"] for message in hook.received}
     assert list(told) == ["Prompt: stuck sensor", "Gone: silent"]
-    assert "Flow [m³/h] repeats one value" in told["Prompt: stuck sensor"]
+    assert "repeating in Flow [m³/h], which" in told["Prompt: stuck sensor"]

@@ -148,7 +148,7 @@ class Episodes:
                 self._follow_condition(machine, time, row)
             if stuck[at]:
                 names = listed(compress(self._sensors, scores[STUCK][at]))
-                reason = f"{names} repeats one value, which can hide a fault"
+                reason = f"one value keeps repeating in {names}, which can hide a fault"
                 self._on(machine, "stuck", time, "medium", reason)
             elif running[at]:
                 self._quiet(machine, "stuck", time)

@@ -46,6 +46,7 @@ class Machine:
     name: str  # as the feed first spelled it
     drift: RecentDrift
     raised: dict[str, float] = field(default_factory=dict)  # by alarm column: when it last was
+    drift_told: set[str] = field(default_factory=set)  # drift comes and goes, and is told once
     readings: int = 0  # how many it has ever had ...
     saved: int = 0  # ... and how many of them its stored memory covers
     time: float = -np.inf  # of its latest reading ...
@@ -220,10 +221,11 @@ class Machines:
         for rows, latest in zip(by_machine, records({}, columns, self.scorer.alarms), strict=True):
             machine = self.by_key[fold(readings.unit.names[readings.unit.codes[rows[0]]])]
             machine.time, machine.latest = float(times[rows[-1]]), latest
-            before = machine.drift.found
             machine.drift.add(readings.values[rows[running[rows]]])
-            for sensor in machine.drift.found.keys() - before.keys():
-                say(f"Drift in {sensor} of {machine.name}: {machine.drift.found[sensor]}.")
+            for sensor, how in machine.drift.found.items():
+                if sensor not in machine.drift_told:
+                    machine.drift_told.add(sensor)
+                    say(f"Drift in {sensor} of {machine.name}: {how}.")
 
     def _replay(self, machines: Iterable[Machine]) -> None:
         """Scores the readings that these machines' memories lack, without a word."""

@@ -67,9 +67,10 @@ def history(
     engine: Engine, name: str, start: float | None, end: float | None, points: int
 ) -> dict[str, Any]:
     """One machine's scores and readings between two times, thinned to about so many points."""
-    first, last = -np.inf if start is None else start, np.inf if end is None else end
     with engine.database.transaction():
         machines, machine = engine.machines, engine.machine(name)
+        # What lies past the reading that came last was misdated, and would squeeze the chart.
+        first, last = -np.inf if start is None else start, machine.time if end is None else end
         rows = machines.stored.history(machine.id, machines.first_shown(machine), first, last)
         entered = [r.time for r in engine.repair_log.entered() if r.machine == machine.name]
         until = max([machine.time, *entered])
