@@ -1,6 +1,7 @@
 """A real scheduler and two worker processes on loopback."""
 
 import re
+import shutil
 import socket
 import subprocess
 import time
@@ -10,6 +11,8 @@ import pandas as pd
 import pytest
 from distributed import Client
 
+from forewarn.core import limits, parallel
+from forewarn.core.files import write_csv
 from forewarn.core.parallel import SCHEDULER
 from forewarn.project.simulate.fleet import fleet
 from tests.project import environment
@@ -73,6 +76,28 @@ def test_results_equal_the_local_ones_although_a_worker_is_lost(cluster, copy_of
     assert search.returncode == 0
     after = project.outputs()
     assert [name for name in before if after[name] != before[name]] == []
+
+
+def test_workers_parse_check_and_write_their_own_partitions(cluster, project_of, monkeypatch):
+    (client, *_), (readings, log) = cluster, fleet(6, 2_400)
+    project = project_of(readings, failures=log, horizon="48h")
+    for month, rows in readings.groupby(readings["Time"].dt.month):
+        write_csv(project / f"data/raw/exports/{month}.csv", rows)
+    monkeypatch.setattr(limits, "PARTITION_CELLS", 40_000)
+    monkeypatch.setattr(limits, "OUTLINED_ROWS", 5_000)
+    stages = ["ingest", "quality", "split"]
+    project.set(data={"path": "data/raw/exports"}).run(*stages)
+    table, before = project.table, project.outputs()
+    shutil.rmtree(project / "data/parsed")
+    monkeypatch.setenv(SCHEDULER, client.scheduler.address)
+    monkeypatch.setattr(parallel, "_client", lambda _: client)
+    for name in stages:
+        done = tasks_run(client)
+        with client.as_current():
+            project.run(name)
+        assert tasks_run(client) > done + 5, name
+    pd.testing.assert_frame_equal(project.table, table)
+    assert project.outputs() == before
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(copy_of):

@@ -36,6 +36,7 @@ def test_links_and_params_exist(page):
 
 
 def test_the_limits_are_those_stated():
-    stated = (ROOT / "docs/scale.md").read_text("utf-8").replace(" million", ",000,000")
-    for name in ("ROWS", "READINGS", "ENTRIES", "COLUMNS", "CATEGORIES", "MACHINES"):
+    stated = (ROOT / "docs/scale.md").read_text("utf-8")
+    stated = stated.replace(" million", ",000,000").replace(" billion", ",000,000,000")
+    for name in ("ROWS", "SNAPSHOTS", "READINGS", "ENTRIES", "COLUMNS", "CATEGORIES", "MACHINES"):
         assert f"| {getattr(limits, name):,} |" in stated

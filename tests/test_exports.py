@@ -114,6 +114,19 @@ def test_a_file_for_each_machine_and_day(tmp_path):
     assert_reads_as(tmp_path, FLEET)
 
 
+def test_a_column_of_times_beside_each_sensor(tmp_path):
+    pairs = [
+        ONE[["Time", name]][::order].rename(columns={"Time": f"{name} time"}).reset_index(drop=True)
+        for name, order in zip(SENSORS, (1, -1), strict=True)
+    ]
+    assert_reads_as(write(tmp_path / "a.csv", pd.concat(pairs, axis=1)), ONE)
+
+
+def test_a_column_for_each_part_of_the_time(tmp_path):
+    parts = {part: getattr(FLEET["Time"].dt, part) for part in ("year", "month", "day", "hour")}
+    assert_reads_as(write(tmp_path / "a.csv", FLEET.drop(columns="Time").assign(**parts)), FLEET)
+
+
 def test_machines_with_numbers_like_years_stay_apart(tmp_path):
     for year, (_, rows) in zip((2001, 2002), FLEET.groupby("Pump"), strict=True):
         write(tmp_path / f"pump {year}.csv", rows.drop(columns="Pump"))
@@ -189,7 +202,8 @@ def test_files_in_celsius_and_fahrenheit(tmp_path, place):
         header = [f"Time,Temperature{f' [{unit}]' if place == 'name' else ''},Power"]
         header += [f",{unit},kW"] if place == "row" else []
         write(tmp_path / f"{name}.csv", rows.assign(Temperature=degrees), header)
-    assert_reads_as(tmp_path, FLEET)
+    said = assert_reads_as(tmp_path, FLEET).said
+    assert ("converted from deg F to °C" in said) == (place != "cells")
 
 
 def test_a_column_of_engineering_units(tmp_path):

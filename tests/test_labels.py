@@ -94,6 +94,13 @@ def test_a_new_kind_of_entry_is_not_guessed(tmp_path):
         logged(tmp_path, pd.DataFrame({"time": HOURS}), [("P1", HOURS[9], None, "Fire")])
 
 
+def test_a_long_log_is_placed_among_many_stops(tmp_path):
+    hours = pd.date_range("2020-01-01", periods=60_000, freq="h")
+    rows = pd.DataFrame({"time": hours, "speed": np.arange(len(hours)) % 10 < 8})
+    entries = [("P1", time, None, "Breakdown") for time in hours[8::10]]
+    assert drawn(logged(tmp_path, rows, entries, "speed > 0.5")[0]) == "00000111??" * 6_000
+
+
 def test_a_horizon_between_two_readings_is_refused(tmp_path):
     with pytest.raises(ForewarnError, match=r"is 10min, but the rows .* come every 60 min"):
         labelled(tmp_path, pd.DataFrame({"time": HOURS}), run_to_failure=True, horizon="10min")

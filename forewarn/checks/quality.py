@@ -27,7 +27,9 @@ def rows_set_aside(subject: Subject) -> Iterator[Finding]:
     counts = {**subject.intake.set_aside, "without a usable label": rows["unlabelled"]}
     message = counted(counts, "{count:,} {name}")
     remedy = "Correct them at the source if they matter."
-    yield verdict("rows set aside", message, "warning", f"{message}.", remedy, "Every row is usable.")
+    yield verdict(
+        "rows set aside", message, "warning", f"{message}.", remedy, "Every row is usable."
+    )
     idle = {
         "while stopped or starting": rows["idle"],
         "in downtime": rows["down"],
@@ -59,12 +61,22 @@ def missing_values(subject: Subject) -> Iterator[Finding]:
         )
 
 
+def other_spellings(subject: Subject) -> Iterator[Finding]:
+    """Columns that some files name differently, or give in another unit."""
+    if remarks := subject.intake.remarks:
+        yield Finding(
+            "names", "warning", f"In some files, {listed(remarks)}.", "Check that it is so."
+        )
+
+
 def duplicates(subject: Subject) -> Iterator[Finding]:
     """Snapshots with the same inputs."""
     if subject.dataset.schema.series:
         return
     tally = subject.tally
-    rows = pd.DataFrame({"inputs": np.concatenate(tally.hashes), "label": np.concatenate(tally.labels)})
+    rows = pd.DataFrame(
+        {"inputs": np.concatenate(tally.hashes), "label": np.concatenate(tally.labels)}
+    )
     rows = rows[rows["inputs"].duplicated(keep=False)]
     same_inputs, same_rows = int(rows["inputs"].duplicated().sum()), int(rows.duplicated().sum())
     yield verdict(
@@ -86,7 +98,10 @@ def class_balance(subject: Subject) -> Iterator[Finding]:
             f"{rows['failed'] / max(rows['labelled'], 1):.2%} of {rows['labelled']:,} labelled "
             f"rows {kind} the {rows['failures']:,} failures."
         )
-        are_few, remedy = rows["failures"] < _FEW_FAILURES, "So few give wide intervals; add more history."
+        are_few, remedy = (
+            rows["failures"] < _FEW_FAILURES,
+            "So few give wide intervals; add more history.",
+        )
         yield verdict("class balance", are_few, "warning", message, remedy, message)
 
 
@@ -147,6 +162,7 @@ def leaks(subject: Subject) -> Iterator[Finding]:
 CHECKS: list[Callable[[Subject], Iterator[Finding]]] = [
     rows_set_aside,
     missing_values,
+    other_spellings,
     duplicates,
     class_balance,
     ranges_and_rules,

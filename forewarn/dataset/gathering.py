@@ -26,7 +26,13 @@ from forewarn.sources.numbers import numbers
 from forewarn.sources.periods import machines_of_periods, without_period
 from forewarn.sources.pieces import with_day_order
 from forewarn.sources.schema import THE_MACHINE, Schema
-from forewarn.sources.times import holds_dates, holds_serial_days, holds_unix_times
+from forewarn.sources.times import (
+    holds_dates,
+    holds_serial_days,
+    holds_unix_times,
+    parts_after,
+    with_time_of_day,
+)
 from forewarn.sources.units import same_unit
 
 
@@ -41,10 +47,11 @@ def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
     unit = data.unit or ("machine" if read.tag_separator else None)
     clock = Clock("rows")
     if data.time:
-        first = next(read_cells(path, read, [data.time]))
+        first = next(read_cells(path, read, [data.time, *parts_after(data.time)]))
         lengths = filter(None, (label.horizon, read.step))
         in_seconds = any(parse_duration(length)[1] for length in lengths)
         start = first.take(np.arange(min(len(first), 10_000)))
+        start = with_time_of_day(start, data.time, Read())
         dates = holds_dates(start[data.time]) or holds_unix_times(numbers(start, data.time, "."))
         is_dated = dates or holds_serial_days(start, data.time, in_seconds)
         clock = Clock("dates" if is_dated else "counter", step=np.inf)  # not yet measured
@@ -95,6 +102,7 @@ class Gathering:
         statuses: dict[str, Counter[str]] = {}
         for file in counted:
             self.intake.set_aside.update(file.notes.set_aside)
+            self.intake.remarks += [r for r in file.notes.remarks if r not in self.intake.remarks]
             for sensor, words in file.notes.statuses.items():
                 statuses.setdefault(sensor, Counter()).update(words)
                 self.intake.statuses.setdefault(sensor, Counter()).update(words)

@@ -12,4 +12,5 @@ class Intake:
     statuses: dict[str, Counter[str]] = field(default_factory=dict)
     log: Counter[str] = field(default_factory=Counter)
     unmatched: list[str] = field(default_factory=list)  # machines that only the log names
+    remarks: list[str] = field(default_factory=list)  # columns in another spelling or unit
     sampled: bool = False  # only the start of the data was read

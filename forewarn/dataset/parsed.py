@@ -34,6 +34,7 @@ class Notes:
     statuses: dict[str, Counter[str]] = field(default_factory=dict)
     set_aside: Counter[str] = field(default_factory=Counter)
     unreadable: Unreadable = field(default_factory=Unreadable)
+    remarks: list[str] = field(default_factory=list)
     cut_short: bool = False  # reading stopped at the size of a sample
 
 

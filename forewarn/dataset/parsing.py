@@ -111,6 +111,7 @@ class Parser:
             else:
                 notes.units = schema.units_in(cells)
                 schema = replace(schema, units=notes.units)
+                notes.remarks += schema.remarks_on(cells) if cells.sheet or not done else []
                 frame = self._typed(cells, schema, statuses, done)
             done += len(cells)
             limits.require_within(done, limits.ROWS, f"rows in {cells.source}", "Export fewer.")

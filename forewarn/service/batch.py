@@ -1,7 +1,7 @@
 """`forewarn score`: a file or folder of any size, a piece at a time."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
@@ -38,6 +38,7 @@ class _Job:
     new: bool
     has_log: bool
     recorder: Recorder | None  # for the fleet page
+    remarks: dict[str, None] = field(default_factory=dict)  # on the columns, each once
 
     def pieces(self, files: list[Path] | None = None) -> Iterator[Cells]:
         schema, label = self.bundle.schema, self.bundle.label
@@ -48,6 +49,7 @@ class _Job:
         return cells if self.path.is_dir() else replace(cells, run=self.bundle.run_in(self.path))
 
     def parse(self, cells: Cells) -> Readings:
+        self.remarks.update({f"{said}.": None for said in self.bundle.schema.remarks_on(cells)})
         return self.bundle.schema.parse(self.named(cells))
 
     def scored(
@@ -181,7 +183,7 @@ def score_file(
     summary = _write(out, job.scored_pieces())
     if page and recorder:
         write_text(page, recorder.page(summary, path))
-    return [*remarks_on(repaired, bundle), *summary.lines(bundle, repairs)]
+    return [*job.remarks, *remarks_on(repaired, bundle), *summary.lines(bundle, repairs)]
 
 
 def _write(out: Path, pieces: Iterable[Scored]) -> Summary:

@@ -20,6 +20,7 @@ from forewarn.sources.numbers import WITH_UNIT
 from forewarn.sources.periods import without_period
 from forewarn.sources.quality_codes import flag_meaning, poor_by_code, poor_by_flags
 from forewarn.sources.schema import Schema
+from forewarn.sources.times import holds_dates
 
 CARRIED_STEPS = 3
 _VALUE_NAMES = vocabulary("value values val v reading measurement wert messwert valor valeur")
@@ -42,8 +43,9 @@ def melted(cells: Cells, schema: Schema) -> Cells:
     kept = [*schema.keys, read.quality, read.value_unit]
     shared = {cells.find(name) for name in kept if name}
     shared |= {name for name in cells.columns if flag_meaning(name) is not None}
-    measured = [name for name in cells.columns if name not in shared]
-    if plain_values := [name for name in measured if is_value_name(name)]:
+    clocks = time_columns(cells)
+    measured = [name for name in cells.columns if name not in {*shared, *clocks.values()}]
+    if plain_values := [name for name in measured if is_value_name(name) and not clocks]:
         measured = plain_values[:1]
     if not measured:
         raise ForewarnError(f"{cells.source} has no column of values. Move it out of the folder.")
@@ -58,9 +60,26 @@ def melted(cells: Cells, schema: Schema) -> Cells:
         if unit := cells.units.get(name) or (named_by_file and unit_in(name)):
             values = _with_unit(values, pa.repeat(unit, len(cells)))
         columns = {other: cells[other] for other in shared if other}
+        if name in clocks:
+            columns[cells.find(str(schema.time)) or str(schema.time)] = cells[clocks[name]]
         columns |= {str(read.tag): pa.repeat(tag, len(cells)), str(read.value): values}
-        parts.append(replace(cells, columns=columns, units={}))
+        rows = replace(cells, columns=columns, units={})
+        # Side by side, a tag with fewer values than the others ends in empty cells.
+        is_logged = cells[clocks[name]].is_valid() if name in clocks else None
+        parts.append(rows.take(np.flatnonzero(is_logged)) if is_logged else rows)
     return joined(parts)
+
+
+def time_columns(cells: Cells) -> dict[str, str]:
+    """By column of values, the column of times before it, if the whole table is such pairs."""
+    names = list(cells.columns)
+    pairs = dict(zip(names[1::2], names[::2], strict=False))
+    is_paired = len(names) == 2 * len(pairs) > 2 and all(
+        (holds_dates(cells[time]) or cells[time].null_count == len(cells))
+        and not holds_dates(cells[value])
+        for value, time in pairs.items()
+    )
+    return pairs if is_paired else {}
 
 
 def is_value_name(name: str) -> bool:

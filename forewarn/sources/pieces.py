@@ -12,7 +12,7 @@ from forewarn.core.params import Read
 from forewarn.sources.cells import Cells, is_text, joined
 from forewarn.sources.dates import three_numbers, unwrapped
 from forewarn.sources.files import read_cells
-from forewarn.sources.long_form import is_long, melted, widened
+from forewarn.sources.long_form import is_long, melted, time_columns, widened
 from forewarn.sources.schema import Schema
 from forewarn.sources.times import seconds, shown_order, with_time_of_day
 from forewarn.sources.zones import occurs_twice
@@ -47,8 +47,9 @@ def stored_pieces(
         pieces = _cut_between_times(pieces, schema)
     for cells in pieces:
         is_whole = len(schema.inputs) > 1 and all(map(cells.find, schema.inputs))
-        of_few_tags = read.files == "tags" and not (is_whole or is_long(cells, schema))
-        yield melted(cells, schema) if of_few_tags else cells
+        if read.files == "tags" and not is_long(cells, schema):
+            cells = melted(cells, schema) if time_columns(cells) or not is_whole else cells
+        yield cells
 
 
 def _cut_between_times(pieces: Iterator[Cells], schema: Schema) -> Iterator[Cells]:

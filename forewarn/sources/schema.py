@@ -13,12 +13,19 @@ from forewarn.core.params import Read
 from forewarn.sources.cells import Cells, Words
 from forewarn.sources.expressions import Expression, expression
 from forewarn.sources.flags import flags
-from forewarn.sources.names import loosely, unit_in
+from forewarn.sources.names import fold, loosely, unit_in
 from forewarn.sources.numbers import numbers, unit_in_cells
 from forewarn.sources.periods import without_period
 from forewarn.sources.quality_codes import poor_by_code
-from forewarn.sources.times import is_cut_short, seconds, spread, tick_of, with_time_of_day
-from forewarn.sources.units import converted, in_other_unit
+from forewarn.sources.times import (
+    is_cut_short,
+    parts_after,
+    seconds,
+    spread,
+    tick_of,
+    with_time_of_day,
+)
+from forewarn.sources.units import converted, in_other_unit, same_unit
 from forewarn.sources.zones import clock_set_back
 
 THE_MACHINE = "machine"  # the name of the only one, when the data names none
@@ -95,6 +102,7 @@ class Schema:
     def keys(self) -> list[str]:
         """The columns that say which row this is."""
         names = [*self.identifiers, self.unit, self.time, self.read.time_of_day]
+        names += parts_after(self.time)
         return list(dict.fromkeys(filter(None, names)))
 
     def machines(self, cells: Cells) -> Words:
@@ -155,6 +163,18 @@ class Schema:
             if cells.units.get(column) or not unit_in(name):
                 found[name] = unit or unit_in_cells(cells[column])
         return {name: unit for name, unit in found.items() if unit} | self.units
+
+    def remarks_on(self, cells: Cells) -> list[str]:
+        """The columns that are taken for an input of another spelling, or in another unit."""
+        said = []
+        for name in self.inputs:
+            column, unit = _column_and_unit(cells, name)
+            wanted = self.units.get(name) or unit_in(name)
+            if unit and wanted and not same_unit(unit, wanted):
+                said.append(f"'{column}' is converted from {unit} to {wanted}")
+            elif fold(column) != fold(name):
+                said.append(f"'{column}' is taken for '{name}'")
+        return said
 
     def measured(self, cells: Cells, name: str, statuses: Counter[str] | None = None) -> Array:
         """A column's numbers, in the unit known for it and without those of poor quality."""

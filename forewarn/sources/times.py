@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from forewarn.core.clock import DAY
 from forewarn.core.params import Read
 from forewarn.sources.cells import Cells, is_text
 from forewarn.sources.dates import DATE, three_numbers, unwrapped, wall_clock
-from forewarn.sources.names import vocabulary, words_in
+from forewarn.sources.names import fold, vocabulary, words_in
 from forewarn.sources.numbers import numbers
 from forewarn.sources.zones import is_newest_first, to_utc, zone_named
 
@@ -91,8 +92,18 @@ def _shown_order(text: pa.Array, first: Array, second: Array, third: Array) -> d
     return {"day_first": True} if dotted else {}  # no calendar writes month.day.year
 
 
+def parts_after(column: str | None) -> list[str]:
+    """The columns that complete a column of years, as some loggers write them."""
+    return ["Month", "Day", "Hour", "Minute", "Second"] if fold(column or "") == "year" else []
+
+
 def with_time_of_day(cells: Cells, date: str, read: Read) -> Cells:
-    """The cells with the time of day joined to the date, where a file keeps them apart."""
+    """The cells with the whole time in the column `date`, where a file keeps its parts apart."""
+    if parts := list(takewhile(cells.find, parts_after(date))):
+        joined = cells[date].cast(pa.string())
+        for part, separator in zip(parts, "-- ::", strict=False):
+            joined = pc.binary_join_element_wise(joined, cells[part].cast(pa.string()), separator)
+        cells = replace(cells, columns=cells.columns | {cells.find(date) or date: joined})
     if not read.time_of_day or not cells.find(read.time_of_day):
         return cells
     day, hour = (cells[name].cast(pa.string()) for name in (date, read.time_of_day))

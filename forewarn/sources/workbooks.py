@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,21 @@ _STRAY_AFTER = 1_000  # empty rows, beyond which a lone cell is no part of the t
 
 def workbook_cells(file: Path, read: Read, wanted: Sequence[str] | None) -> Iterator[Cells]:
     """One piece for each sheet that is read."""
+    state = file.stat()
+    version = state.st_ino, state.st_size, state.st_mtime_ns
+    yield from _read_once(file, version, read.sheet, tuple(read.header), read.files == "tags")
+
+
+@lru_cache(maxsize=1)  # a workbook can only be read whole, and its start is looked at first
+def _read_once(
+    file: Path, version: object, sheet: str | None, header: tuple[str, ...], of_tags: bool
+) -> list[Cells]:
+    return list(
+        _tables(file, Read(sheet=sheet, header=list(header), files="tags" if of_tags else None))
+    )
+
+
+def _tables(file: Path, read: Read) -> Iterator[Cells]:
     from python_calamine import CalamineError
 
     try:

@@ -50,6 +50,7 @@ def account(
         f"{len(table):,} {kind}:",
         *_columns(roles.taken),
         *roles.remarks,
+        *([f"In some files, {listed(intake.remarks)}."] if intake.remarks else []),
         *_reading(params, dataset),
         *(_log(params.log, intake) if params.label.log else []),
         *tables_account(params.tables),
@@ -96,7 +97,7 @@ def _reading(params: Params, dataset: Dataset) -> list[str]:
     data, read, schema = params.data, params.read, dataset.schema
     part, lines = "sheet" if schema.per_sheet else "file", []
     if read.files == "tags":
-        lines.append(f"Each {part} holds other sensors, and they are joined by time.")
+        lines.append("The sensors each come with their own times, and are joined by time.")
     elif schema.read.files == "periods":
         lines.append(f"The {part}s are periods of one history (if not, set read.files: machines).")
     elif schema.per_file:

@@ -24,6 +24,7 @@ from forewarn.sources.long_form import (
     is_value_name,
     on_grid,
     split_tag,
+    time_columns,
     with_machines_in_tags,
 )
 from forewarn.sources.names import find, fold, vocabulary, words_in
@@ -41,6 +42,7 @@ _VALUES = vocabulary("value val reading measurement wert messwert valor valeur")
 _UNITS = vocabulary("unit units uom eu eng engineering engunits of measure einheit")
 _TIMES = vocabulary("time timestamp ts epoch")
 _MARKS = vocabulary("substituted annotated")  # say how a value came about, not that it is bad
+_TAGS_APART: dict[str, Any] = {"files": "tags", "tag": "tag", "value": "value"}
 _MOST_COLUMNS = 14
 _SURVEYED_ENTRIES = 3_000_000
 _ENTRIES_OF_A_TAG = 200
@@ -56,16 +58,17 @@ def long_form(
     `pieces` has the start of each of the first files or sheets.
     """
     columns = [Column(pieces[0], name, read) for name in pieces[0].columns]
-    time = _time_column(columns, hints) if len(columns) <= _MOST_COLUMNS else None
+    is_paired = _has_times_for_each(pieces[0], read)
+    time = _time_column(columns, hints) if is_paired or len(columns) <= _MOST_COLUMNS else None
     if time is None:
         return None
     dated = time.is_dates or holds_unix_times(time.values)
     hour = next((column.name for column in columns if column.is_time_of_day), None)
-    read = with_day_order(path, read, time.name) if dated else read
+    read = with_day_order(path, read, time.name, pieces[0]) if dated else read
     read = read.model_copy(update={"time_of_day": hour})
     unit = hints.unit and find(hints.unit, list(pieces[0].columns))
     others = [column for column in columns if column.name not in (time.name, hour, unit)]
-    found = _tag_columns(others, unit)
+    found = dict(_TAGS_APART) if is_paired else _tag_columns(others, unit)
     if found is None and dated:
         found = _tag_files(pieces, others, time.name, read)
     if found is None:
@@ -85,6 +88,12 @@ def long_form(
         entries = with_machines_in_tags(entries, separator).dropna(subset=["unit", "tag"])
     schema = replace(schema, read=read.model_copy(update=_grid(entries, dated)))
     return on_grid(entries, schema, str(path), pieces[0].decimal), schema
+
+
+def _has_times_for_each(cells: Cells, read: Read) -> bool:
+    """Whether each sensor has its own column of times, and not one such as its last service."""
+    clocks = [Column(cells, name, read).words for name in time_columns(cells).values()]
+    return bool(clocks) and all(2 * len(w.names) > (w.codes >= 0).sum() for w in clocks)
 
 
 def _first_of_each_tag(pieces: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
@@ -171,8 +180,7 @@ def _tag_files(
     spans = sorted((np.fmin.reduce(part), np.fmax.reduce(part)) for part in times)
     if not any(later[0] <= earlier[1] for earlier, later in pairwise(spans)):
         return None
-    found = {"files": "tags", "tag": "tag", "value": "value"}
-    return found | _about_values(columns, measured[0], None)
+    return _TAGS_APART | _about_values(columns, measured[0], None)
 
 
 def _separator(tags: list[str]) -> str | None:

@@ -1,6 +1,7 @@
 """Which column is the machine, the time, the label, an input, or none of these."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,20 @@ import pandas as pd
 from forewarn.core import limits
 from forewarn.core.arrays import Array
 from forewarn.core.errors import ForewarnError
+from forewarn.core.params import Read
 from forewarn.project.survey.columns import Column
 from forewarn.project.survey.hints import Hints
 from forewarn.project.survey.quality import good_codes, is_quality_of
 from forewarn.project.survey.stops import running_state
 from forewarn.sources.flags import BLANK, FAILED, flags, label_meanings, word_counts
-from forewarn.sources.names import fold, listed, require, vocabulary
-from forewarn.sources.times import holds_unix_times, is_cut_short, seconds, with_time_of_day
+from forewarn.sources.names import find, fold, listed, require, vocabulary
+from forewarn.sources.times import (
+    holds_unix_times,
+    is_cut_short,
+    parts_after,
+    seconds,
+    with_time_of_day,
+)
 
 MACHINES = vocabulary(
     "machine unit asset equipment engine pump motor turbine compressor device run batch serial "
@@ -75,6 +83,7 @@ class RoleFinder:
         time = time or next(
             (self.free.pop(name) for name, other in list(self.free.items()) if other.is_dates), None
         )
+        time = self._year_and_its_parts(time) or time
         unit = unit or self._likely_machine(time)
         if not (time and time.is_dates):
             unit, time = self._machine_and_counter(unit, time)
@@ -150,6 +159,23 @@ class RoleFinder:
         role = f"label: {failed or 'nothing'} for a failure{how}, {healthy or 'nothing'} for none"
         label |= {"failure": failure, "column": self._take(column, role)}
         self.failed = flags(column.cells, column.name, failure) == 1
+
+    def _year_and_its_parts(self, time: Column | None) -> Column | None:
+        """Columns for the year, the month, the day and so on, as one column of dates."""
+        year = time or self.free.get(find("Year", list(self.free)) or "")
+        if year is None:
+            return None
+        parts = list(takewhile(year.cells.find, parts_after(year.name)))
+        whole = Column(with_time_of_day(year.cells, year.name, Read()), year.name, year.read)
+        if not (parts and whole.is_dates):
+            return None
+        self.free.pop(year.name, None)
+        for name in filter(None, map(year.cells.find, parts)):
+            self._take(self.free[name], "part of the time")
+        # Without the parts, so that they are not joined to it twice.
+        return replace(
+            whole, cells=replace(whole.cells, columns={year.name: whole.cells[year.name]})
+        )
 
     def _groups(self) -> list[Column]:
         """The columns whose values each stand for many rows."""
