@@ -102,13 +102,14 @@ stages:
   evaluate:
     desc: Score the test rows
     cmd: python -m stages.evaluate
-    params: [evaluate, threshold]
+    params: [evaluate]
     deps:
       - data/readings
       - data/dataset.zip
       - data/split.zip
       - data/transforms.zip
       - data/frozen/risk.zip
+      - data/operating.zip
       - stages/evaluate.py
       - forewarn
     outs:

@@ -12,11 +12,12 @@ label:
 
 # Where the risk alarm sits, chosen on out-of-fold scores.
 threshold:
-  rule: recall                # recall: best precision at min_recall; or cost
-  min_recall: 0.8             # share of failures to catch
+  rule: recall                # auto: a steady low cost; recall: best precision at min_recall; cost: the least
+  min_lead: null              # time to act, so a later alarm is no catch; null: a third of the horizon
+  min_recall: 0.8             # for the recall rule: share of failures to catch
   confidence: null            # such as 0.9: how sure it must be that min_recall holds
-  cost_missed: 5000           # cost of a missed failure
-  cost_false_alarm: 150       # cost of a false alarm
+  cost_missed: 5000           # cost of a breakdown
+  cost_false_alarm: 150       # cost of an inspection that finds nothing
   cost_repair: null           # cost of a planned repair; null: a fifth of cost_missed
 
 # The readings, and what each column is. A column named nowhere is not read.
@@ -46,6 +47,7 @@ features:
     Power [W]: '`Torque [Nm]` * `Rotational speed [rpm]` * 2 * pi / 60'
     Temperature difference [K]: '`Process temperature [K]` - `Air temperature [K]`'
     Strain [min Nm]: '`Torque [Nm]` * `Tool wear [min]`'
+  combinations: false         # for snapshots: search for differences, products and ratios
 
 # ---- The rest suits most data as it is. ----
 
@@ -156,6 +158,7 @@ compare:
 tune:
   forest_trials: 20           # configurations tried
   xgboost_trials: 30          # configurations tried
+  stop_early: true            # skip a search that cannot win by more than noise
   blend: true                 # let a blend of the best models win
   calibrate: true             # make risk a probability
   max_rows: 200000            # rows sampled for fitting the chosen model

@@ -17,7 +17,7 @@ from forewarn.project import stage
 def main(params: Params) -> None:
     model = archive.load(outputs.frozen_model("risk"), RiskModel)
     data = PreparedData.load()
-    dataset, test = data.dataset, score_held_out(data, model)
+    dataset, test = data.dataset, score_held_out(data, model, limit=None)
     explanation = explain(test, data, model, params.explain)
     archive.save("data/explanation.zip", explanation)
 

@@ -25,7 +25,7 @@ def main(params: Params) -> None:
     archive.save(outputs.TRANSFORMS, transforms)
     try:
         data = PreparedData(dataset, split, transforms, partitions)
-        training, matrix = prepare(data, params.history)
+        training, matrix = prepare(data, params.history, params.features.combinations)
     except UnsupportedError as reason:  # the other analyses go on
         archive.save_skipped(TRAINING, str(reason))
         stage.note_skipped(MATRIX, str(reason))

@@ -8,8 +8,8 @@ from sklearn.preprocessing import StandardScaler
 
 from forewarn.analyses.forecast import fitting as forecasting
 from forewarn.analyses.risk import params
+from forewarn.analyses.risk.choice import choose
 from forewarn.analyses.risk.compare import candidates
-from forewarn.analyses.risk.tune import choose
 from forewarn.dataset.split import Folds
 from forewarn.models.calibrate import calibrate
 from forewarn.models.feature import Feature
@@ -31,7 +31,9 @@ def problem():
     matrix[rng.random(matrix.shape) < 0.03] = np.nan
     features = [*(Feature(n, "raw", n) for n in "abc"), Feature("t", "raw", "t", tuple("LMH"))]
     folds = Folds.partition(np.arange(ROWS) % 3, 3)
-    return Problem(matrix, label * 1, np.ones(ROWS), folds, features, np.ones(4, bool), SETTINGS)
+    return Problem(
+        matrix, label * 1, np.ones(ROWS), folds, features, np.ones((4, 4), bool), SETTINGS
+    )
 
 
 @pytest.mark.parametrize("name", ["forest", "tree", "xgboost", "balanced_xgboost", "rules"])

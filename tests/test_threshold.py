@@ -4,14 +4,14 @@ import pytest
 from forewarn import ForewarnError
 from forewarn.alarms.events import Timeline
 from forewarn.analyses.risk.params import Threshold
-from forewarn.analyses.risk.threshold import choose_threshold, sweep
+from forewarn.analyses.risk.threshold import choose_threshold
 
 
 def chosen(failed, healthy, **settings):
-    risk, settings = np.r_[failed, healthy], Threshold(**settings)
+    risk, settings = np.r_[failed, healthy], Threshold(**{"rule": "recall"} | settings)
     nothing = np.zeros(len(risk))
     timeline = Timeline(np.arange(len(risk)) < len(failed), nothing, nothing, nothing, nothing)
-    return choose_threshold(sweep(timeline, risk, settings), settings)
+    return choose_threshold(settings.rule, timeline, risk, settings)
 
 
 FAILED, HEALTHY = [0.9, 0.8, 0.7, 0.6, 0.2], [0.5, 0.4, 0.3, 0.1]
@@ -24,7 +24,7 @@ FAILED, HEALTHY = [0.9, 0.8, 0.7, 0.6, 0.2], [0.5, 0.4, 0.3, 0.1]
         ({"min_recall": 0.2}, 0.55),  # as precise as 0.85, and it catches more
         ({"min_recall": 1}, 0.15),
         ({"rule": "cost"}, 0.15),
-        ({"rule": "cost", "cost_missed": 400}, 0.55),
+        ({"rule": "cost", "cost_missed": 400, "cost_repair": 0}, 0.55),
     ],
 )
 def test_the_threshold_sits_in_the_middle_of_its_gap(settings, threshold):

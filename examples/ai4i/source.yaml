@@ -12,6 +12,7 @@ compare:
 tune:
   forest_trials: 20
   xgboost_trials: 30
+  stop_early: false
   blend: false
 threshold:
   rule: recall

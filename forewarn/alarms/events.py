@@ -67,6 +67,13 @@ class Outcomes:
         """Over all the rows."""
         return Counts(int(self.caught.sum()), int(self.missed.sum()), int(self.false_alarm.sum()))
 
+    def with_missed(self, count: int) -> Self:
+        """With a further row for each of so many failures that no reading came before."""
+        no, lead = np.zeros(count, bool), np.r_[self.lead, np.full(count, np.nan)]
+        marks = [(self.on, no), (self.caught, no), (self.missed, ~no), (self.false_alarm, no)]
+        on, caught, missed, false_alarm = map(np.concatenate, marks)
+        return type(self)(on, caught, missed, false_alarm, lead)
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -151,6 +158,13 @@ class Timeline:
         """Times that ascend through all lives, with more than a hold-off between two."""
         steps = np.where(np.diff(self.life) == 0, np.diff(self.time), 2 * self.policy.hold_off)
         return np.concatenate([[0], np.cumsum(steps)])
+
+    def level_exceeded(self, sustained: Array, share: float) -> float:
+        """Any threshold above it keeps the alarm off for all but this share of the calm time."""
+        if share >= 1 or not self.calm.any():
+            return -np.inf
+        levels, weights = np.fmax(sustained[self.calm], -np.inf), self.durations[self.calm]
+        return float(np.quantile(levels, 1 - share, weights=weights, method="inverted_cdf"))
 
     def sustained(self, scores: Array) -> Array:
         """For each row, the highest threshold at which the alarm is on."""

@@ -6,17 +6,24 @@ which it was watched.
 """
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Protocol, Self
 
 import numpy as np
 
-from forewarn.analyses.risk import params
 from forewarn.core.arrays import Array, ratio
 
 AGE_BANDS = 60
 _USUAL_REPAIR_SHARE = 0.2  # of a breakdown's cost
 
 PolicyName = Literal["run to failure", "replace at a fixed interval", "replace at a fixed age"]
+
+
+class CostParams(Protocol):
+    """The params that give the costs."""
+
+    cost_missed: float
+    cost_false_alarm: float
+    cost_repair: float | None
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Costs:
     repair: float
 
     @classmethod
-    def from_params(cls, threshold: params.Threshold) -> Self:
+    def from_params(cls, threshold: CostParams) -> Self:
         """The costs in the `threshold` section."""
         repair = threshold.cost_repair
         if repair is None:

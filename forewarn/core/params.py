@@ -209,6 +209,7 @@ class Features(Section):
     """Inputs computed from the sensors of the same row."""
 
     derived: dict[str, str] = param({}, "name: arithmetic, such as `torque [Nm]` * speed / 9.549")
+    combinations: bool = param(True, "for snapshots: search for differences, products and ratios")
 
 
 class History(Section):

@@ -53,6 +53,7 @@ class Records:
 
     entries: Table = field(default_factory=no_entries)
     machines: Table = field(default_factory=pd.DataFrame)
+    dates: list[str] = field(default_factory=list)  # the attributes that are times
 
     def updated(self, newer: Self) -> Self:
         """With the entries of a later export, which may repeat these, and its machine list."""
@@ -61,7 +62,7 @@ class Records:
         added = newer.entries.assign(machine=newer.entries["machine"].map(spelling).astype("str"))
         entries = pd.concat([self.entries, added]).drop_duplicates(ignore_index=True)
         machines = pd.concat([self.machines, newer.machines.rename(index=spelling)])
-        return type(self)(entries, machines[~machines.index.duplicated(keep="last")])
+        return type(self)(entries, machines[~machines.index.duplicated(keep="last")], self.dates)
 
     def positions(self, names: list[str]) -> Array:
         """The number by which `Series` knows each machine; -1 for one that no table names."""

@@ -61,7 +61,8 @@ def read_records(
         cells = read_log(root / tables.machines.path, schema)
         listing = machines_in(cells, tables.machines, schema, machines)
         _require_known(listing.index, machines, cells)
-    return Records(pd.concat(found).drop_duplicates(ignore_index=True), listing)
+    dates = tables.machines.dates if tables.machines else []
+    return Records(pd.concat(found).drop_duplicates(ignore_index=True), listing, dates)
 
 
 def table_name(table: params.EntryTable, kind: str) -> str:

@@ -25,6 +25,10 @@ class Combination:
         with np.errstate(all="ignore"):
             return rounded(_OPERATIONS[self.operator](matrix[:, self.left], matrix[:, self.right]))
 
+    def name(self, names: list[str]) -> str:
+        """As reasons and rules show it."""
+        return f"{names[self.left]} {self.operator} {names[self.right]}"
+
     def formula(self, names: list[str]) -> str:
         """As `features.derived` would take it."""
         return f"{quoted(names[self.left])} {self.operator} {quoted(names[self.right])}"

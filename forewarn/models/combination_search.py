@@ -10,11 +10,15 @@ from itertools import combinations
 import numpy as np
 import xgboost
 
+from forewarn.core import parallel
 from forewarn.core.arrays import Array, mean_and_scale, varying, weighted_sample, z_scores
+from forewarn.dataset.split import Folds
 from forewarn.features.combinations import Combination, with_combinations
+from forewarn.models.feature import Feature
+from forewarn.models.problem import dependence
 from forewarn.sources.names import fold, unit_in
 
-MOST_SENSORS = 16  # 120 pairs
+_MOST_SENSORS = 16  # 120 pairs
 _SHORTLIST = 5
 _MOST_ROWS = 3_000
 _LEAST_FAILURES = 20
@@ -33,6 +37,30 @@ _BOOSTING = {
 }
 
 
+def combinations_by_fold(
+    matrix: Array, label: Array, folds: Folds, features: list[Feature]
+) -> tuple[list[Combination], Array]:
+    """All that were found, and (each fold's fitting rows, then all rows) × those: where."""
+    row_sets = [*(fit for fit, _ in folds), np.arange(len(label))]
+    shared = matrix, label, features
+    found = list(parallel.each(_found_in, row_sets, shared, "searches for combinations"))
+    every = list(dict.fromkeys(combination for kept in found[::-1] for combination in kept))
+    return every, np.array([[combination in kept for combination in every] for kept in found], bool)
+
+
+def _found_in(shared: tuple[Array, Array, list[Feature]], rows: Array) -> list[Combination]:
+    matrix, label, features = shared
+    rows = rows[weighted_sample(label[rows], _MOST_ROWS)[0]]
+    matrix, label = matrix[rows], label[rows]
+    sensors = np.flatnonzero(
+        varying(matrix) & np.array([f.kind == "raw" and not f.levels for f in features])
+    )
+    telling = np.argsort(-dependence(matrix[:, sensors], label), kind="stable")[:_MOST_SENSORS]
+    names = {int(at): features[at].name for at in np.sort(sensors[telling])}
+    others = [at for at, f in enumerate(features) if at not in sensors]
+    return find_combinations(matrix, label, names, others)
+
+
 def find_combinations(
     matrix: Array, label: Array, sensors: dict[int, str], others: list[int]
 ) -> list[Combination]:
@@ -43,8 +71,6 @@ def find_combinations(
     """
     if len(sensors) < 2 or np.bincount(label, minlength=2).min() < _LEAST_FAILURES:
         return []
-    rows, _ = weighted_sample(label, _MOST_ROWS)
-    matrix, label = matrix[rows], label[rows]
     inputs = matrix[:, [*sensors, *others]]
     candidates = _new_among(_candidates(matrix, sensors), matrix, inputs)
     if not candidates:
@@ -80,7 +106,9 @@ def _candidates(matrix: Array, sensors: dict[int, str]) -> list[Combination]:
     for first, second in combinations(sensors, 2):
         alike = 1 / _LIKE_SPREAD < spread[first] / spread[second] < _LIKE_SPREAD
         if units[first] == units[second] and (units[first] or alike):
-            high, low = (first, second) if mean[first] >= mean[second] else (second, first)
+            # The same way round in every fold, unless one is clearly the larger.
+            is_lower = mean[first] < mean[second] - spread[second]
+            high, low = (second, first) if is_lower else (first, second)
             differences.append(Combination(high, "-", low))
         products.append(Combination(first, "*", second))
         if one_sign[second]:

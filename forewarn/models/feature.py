@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 # "life" features need the machine's early life to have been seen.
-Kind = Literal["raw", "derived", "history", "life"]
+Kind = Literal["raw", "derived", "combination", "history", "life", "record"]
 
 
 class Feature(NamedTuple):

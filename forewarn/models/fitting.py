@@ -20,7 +20,10 @@ from forewarn.models.rules import RuleListClassifier
 from forewarn.models.trials import Family, Recipe
 
 _CELLS_PER_TREE = 25_000  # rows drawn × inputs tried at a split, which bounds a forest's cost
+_OUTLIERS = 0.001  # the share of rows in each tail
 _MANY_INPUTS = 20  # beyond them, boosting spends most of its time on fine bins
+_SEVERAL_OUTPUTS = {"max_depth": 3, "learning_rate": 0.15, "colsample_bytree": 0.5, "max_bin": 64}
+_SEVERAL_OUTPUTS_ROUNDS = 50
 
 warnings.filterwarnings("ignore", category=ConvergenceWarning)  # CV shows what it costs
 
@@ -36,6 +39,7 @@ class Fitted:
         raise NotImplementedError
 
     def frozen(self) -> Member:
+        """As plain data, which needs no fitting library."""
         raise NotImplementedError
 
     def importance(self) -> Array:
@@ -43,17 +47,20 @@ class Fitted:
         raise NotImplementedError
 
     def scores(self, features: Array) -> Array:
+        """For each row of features, a score in [0, 1]."""
         return self.frozen().scores(features)
 
 
 class _Baseline(Fitted):
+    bounds: Array | None = None
+
     def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
         rate = np.average(sample.label, weights=sample.weight)
         self.weights = self.sizes = np.zeros(sample.inputs.shape[1])
         self.bias = float(np.log(rate / (1 - rate)))
 
     def frozen(self) -> Member:
-        return Linear(self.encoding, self.weights, self.bias)
+        return Linear(self.encoding, self.weights, self.bias, self.bounds)
 
     def importance(self) -> Array:
         return self.sizes
@@ -61,19 +68,33 @@ class _Baseline(Fitted):
 
 class _Logistic(_Baseline):
     def _fit(
-        self, sample: Sample, seed: int, balanced: bool = False, lasso: float = 0, **_: Any
+        self,
+        sample: Sample,
+        seed: int,
+        balanced: bool = False,
+        lasso: float = 0,
+        ridge: float | None = None,
+        **_: Any,
     ) -> None:
+        """With `ridge`, that many times the usual penalty, on inputs clipped at their outliers."""
+        filled = sample.filled
+        if ridge:
+            self.bounds = np.quantile(filled, [_OUTLIERS, 1 - _OUTLIERS], axis=0)
+            filled = filled.clip(*self.bounds)
         numeric = self.encoding.levels < 0
         used = self.encoding.levels != 0  # level 0 is the reference
-        mean, scale = mean_and_scale(sample.filled)
+        mean, scale = mean_and_scale(filled)
         mean, scale = np.where(numeric, mean, 0), np.where(numeric, scale, 1)
-        inputs = np.where(used, (sample.filled - mean) / scale, 0)
+        inputs = np.where(used, (filled - mean) / scale, 0)
         weight = sample.weight / sample.weight.mean()
         if balanced:
             rate = np.average(sample.label, weights=weight)
             weight = weight / (2 * np.where(sample.label == 1, rate, 1 - rate))
         if lasso:
             slopes, bias = lasso_logistic(inputs, sample.label, weight, lasso)
+        elif ridge:
+            relative = sample.weight / sample.weight[sample.label == 1].mean() / ridge
+            slopes, bias = ridge_logistic(inputs, sample.label, relative, "newton-cholesky")
         else:
             slopes, bias = ridge_logistic(inputs, sample.label, weight)
         self.weights, self.sizes = slopes / scale, np.abs(slopes)
@@ -97,9 +118,11 @@ class _Tree(Fitted):
 
 
 class Forest(_Tree):
-    def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
+    """A balanced random forest, each of whose trees draws a bounded number of rows."""
+
+    def _fit(self, sample: Sample, seed: int, max_draws: int = 0, **settings: Any) -> None:
         rows, inputs = sample.inputs.shape
-        affordable = max(_CELLS_PER_TREE // isqrt(inputs), rows // 20)
+        affordable = max(max_draws or _CELLS_PER_TREE // isqrt(inputs), rows // 20)
         draws = affordable if affordable < rows else None
         self.model = RandomForestClassifier(
             class_weight="balanced", max_samples=draws, random_state=seed, **settings
@@ -111,6 +134,8 @@ class Forest(_Tree):
 
 
 class Boosted(Fitted):
+    """XGBoost, whose first `rounds` trees can be asked for alone."""
+
     def _fit(
         self,
         sample: Sample,
@@ -182,4 +207,13 @@ FAMILIES: dict[Family, type[Fitted]] = {
 
 
 def fit(recipe: Recipe, sample: Sample, seed: int) -> Fitted:
+    """The recipe's model, fitted on the sample."""
     return FAMILIES[recipe.family](sample, seed, recipe.settings)
+
+
+def fit_several_outputs(sample: Sample, targets: Array, seed: int) -> Trees:
+    """Boosted trees with a probability for each column of `targets`, rows × outputs of 0 or 1."""
+    settings = {"objective": "binary:logistic", "seed": seed, "nthread": 1, **_SEVERAL_OUTPUTS}
+    rows = xgboost.DMatrix(sample.filled, targets.astype(np.float32), nthread=1)
+    booster = xgboost.train(settings, rows, _SEVERAL_OUTPUTS_ROUNDS)
+    return Trees(sample.encoding, convert.of_booster(booster))

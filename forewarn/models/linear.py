@@ -17,9 +17,11 @@ _STEP_SIZES = 0.5 ** np.arange(12)
 _LEAST_CURVATURE = 1e-5  # keeps the working response of a confidently wrong row finite
 
 
-def ridge_logistic(inputs: Array, failed: Array, weight: Array) -> tuple[Array, float]:
+def ridge_logistic(
+    inputs: Array, failed: Array, weight: Array, solver: str = "lbfgs"
+) -> tuple[Array, float]:
     """Slopes and intercept under scikit-learn's default L2 penalty. `inputs` is rows × columns."""
-    model = LogisticRegression(solver="lbfgs", max_iter=_RIDGE_STEPS).fit(inputs, failed, weight)
+    model = LogisticRegression(solver=solver, max_iter=_RIDGE_STEPS).fit(inputs, failed, weight)
     return model.coef_[0], float(model.intercept_[0])
 
 

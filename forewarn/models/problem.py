@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from forewarn.alarms.ranking import average_precision
 from forewarn.core.arrays import Array, at_random, medians, ratio, varying, weighted_sample
@@ -17,6 +18,8 @@ from forewarn.models.trials import Recipe, Trial
 
 _SCREENING_BINS = 10
 _SCREENING_ROWS = 10_000
+_MOST_SPARED = 0.5  # of the inputs kept: those that matter only together with others
+ALL_ROWS = -1  # in place of a fold's number
 
 
 @dataclass(frozen=True)
@@ -30,21 +33,27 @@ class Sample:
 
     @cached_property
     def filled(self) -> Array:
+        """The inputs with a median for each missing reading."""
         missing = np.isnan(self.inputs)
         return np.where(missing, self.encoding.fill, self.inputs) if missing.any() else self.inputs
 
 
 @dataclass(frozen=True)
 class Problem:
+    """Labelled rows of features, and their folds."""
+
     matrix: Array
     label: Array
     weight: Array
     folds: Folds
     features: list[Feature]
-    allowed: Array  # which features a model may use
+    allowed: Array  # (each fold, then all rows) × features: which a model may use
     settings: params.Compare
+    is_history: bool = False  # neighbouring rows say nearly the same, and share their failure
+    most_fitted: int | None = None  # rows; a fit on more is made on a weighted sample
 
     def take(self, rows: Array) -> Self:
+        """These rows alone."""
         return replace(
             self,
             matrix=np.asarray(self.matrix[rows]),
@@ -59,26 +68,33 @@ class Problem:
         return replace(self.take(rows), weight=weight * self.weight[rows])
 
     def restricted(self, allowed: Array) -> Self:
+        """With only those of its features that are `allowed`."""
         return replace(self, allowed=self.allowed & allowed)
 
-    def sample(self, rows: Array) -> Sample:
-        features, label = self.matrix[rows], self.label[rows]
-        encoding = _encoding(features, label, self.features, self.allowed, self.settings.max_inputs)
-        return Sample(encoding, encoding.apply(features, filled=False), label, self.weight[rows])
+    def sample(self, rows: Array, fold: int = ALL_ROWS) -> Sample:
+        """These rows, with the features that this fold may use."""
+        kept, share = weighted_sample(self.label[rows], self.most_fitted or len(rows))
+        rows = rows[kept]
+        matrix, label, most = self.matrix[rows], self.label[rows], self.settings.max_inputs
+        encoding = _encoding(matrix, label, self.features, self.allowed[fold], most)
+        inputs = encoding.apply(matrix, filled=False)
+        return Sample(encoding, inputs, label, self.weight[rows] * share)
 
     @cached_property
     def prepared(self) -> list[tuple[Sample, Array]]:
         """For each fold, what it fits on and the rows that it validates."""
-        return [(self.sample(fit), validate) for fit, validate in self.folds]
+        return [(self.sample(fit, fold), rows) for fold, (fit, rows) in enumerate(self.folds)]
 
     def precision(self, fold: int, scores: Array) -> float:
+        """The average precision of scores for the rows that this fold validates."""
         rows = self.prepared[fold][1]
         return float(np.nan_to_num(average_precision(self.label[rows], scores, self.weight[rows])))
 
     def trial(self, recipe: Recipe, fold_scores: list[Array]) -> Trial:
+        """From each fold's scores for the rows that it validates."""
         scores = np.full(len(self.label), np.nan)
-        for (_, rows), own in zip(self.prepared, fold_scores, strict=True):
-            scores[rows] = own
+        for (_, rows), of_fold in zip(self.prepared, fold_scores, strict=True):
+            scores[rows] = of_fold
         return Trial(
             recipe, scores, np.array([self.precision(*item) for item in enumerate(fold_scores)])
         )
@@ -99,11 +115,20 @@ def _encoding(
     inputs = Encoding(columns, levels, np.zeros(len(columns))).apply(matrix[rows], filled=False)
     kept = np.arange(len(columns))
     if len(kept) > most:
-        kept = np.sort(np.argsort(-_dependence(inputs, label[rows]), kind="stable")[:most])
+        ranked = np.argsort(-dependence(inputs, label[rows]), kind="stable")
+        spared = [at for at in ranked if _is_context(features[columns[at]])]
+        kept = np.sort(
+            pd.unique(np.r_[spared[: int(_MOST_SPARED * most)], ranked].astype(int))[:most]
+        )
     return Encoding(columns[kept], levels[kept], medians(inputs[:, kept]))
 
 
-def _dependence(inputs: Array, label: Array) -> Array:
+def _is_context(feature: Feature) -> bool:
+    """Not a sensor: an age, or something from the plant's other tables."""
+    return feature.kind == "record" or (feature.kind == "life" and feature.name == feature.source)
+
+
+def dependence(inputs: Array, label: Array) -> Array:
     """Chi-squared of the label over each input's deciles, which also sees a limit on both sides."""
     ordered = np.sort(inputs, axis=0)
     edges = ordered[np.arange(1, _SCREENING_BINS) * len(inputs) // _SCREENING_BINS]

@@ -9,7 +9,8 @@ from sklearn.model_selection import ParameterSampler
 
 from forewarn.core import parallel
 from forewarn.core.arrays import Array
-from forewarn.models.fitting import Boosted, Forest
+from forewarn.models.comparison import cross_validate, simplest_of_the_best
+from forewarn.models.fitting import Boosted, Forest, fit
 from forewarn.models.problem import Problem
 from forewarn.models.trials import Recipe, Trial
 
@@ -31,6 +32,31 @@ XGBOOST_SPACE: dict[str, list[Any]] = {
     "reg_alpha": [0, 0.1, 0.5],
     "reg_lambda": [1, 2, 5],
 }
+# A history holds few failures, however many rows, so what matters is how much a model may learn.
+HISTORY_RIDGES = [100, 10, 1]
+HISTORY_XGBOOST: list[dict[str, Any]] = [
+    {
+        "max_depth": 2,
+        "n_estimators": 100,
+        "learning_rate": 0.06,
+        "min_child_weight": 10,
+        "colsample_bytree": 0.3,
+    },
+    {
+        "max_depth": 3,
+        "n_estimators": 200,
+        "learning_rate": 0.08,
+        "min_child_weight": 5,
+        "colsample_bytree": 0.3,
+    },
+    {
+        "max_depth": 6,
+        "n_estimators": 150,
+        "learning_rate": 0.08,
+        "min_child_weight": 1,
+        "colsample_bytree": 0.6,
+    },
+]
 _WITHIN_REACH = 0.01  # about what growing from 100 to 400 trees can add
 _SURVIVING_SHARE = 1 / 4
 
@@ -49,6 +75,35 @@ def _configurations(space: dict[str, list[Any]], count: int, seed: int) -> list[
 def _entry(model: str, settings: Settings, folds: int, precision: float) -> dict[str, Any]:
     text = ", ".join(f"{key}={value}" for key, value in settings.items())
     return {"model": model, "settings": text, "folds": folds, "average precision": precision}
+
+
+def _fold_scores(problems: list[Problem], task: tuple[tuple[int, Recipe], int]) -> Array:
+    (which, recipe), fold = task
+    problem = problems[which]
+    sample, rows = problem.prepared[fold]
+    return fit(recipe, sample, problem.settings.seed).scores(problem.matrix[rows])
+
+
+def run_trials(problems: list[Problem], jobs: list[tuple[int, Recipe]]) -> list[Trial]:
+    """Each recipe cross-validated on the problem that it is paired with."""
+    folds = range(min(len(problem.prepared) for problem in problems))
+    scores = cross_validate(_fold_scores, jobs, folds, problems)
+    return [
+        problems[which].trial(recipe, by_fold)
+        for (which, recipe), by_fold in zip(jobs, scores, strict=True)
+    ]
+
+
+def search_grid(problem: Problem, recipes: list[Recipe]) -> tuple[Trial, Record]:
+    """A few recipes of one family, the simplest first. It wins unless another clearly beats it."""
+    trials = run_trials([problem], [(0, recipe) for recipe in recipes])
+    record = [
+        _entry(
+            trial.recipe.name, trial.recipe.settings, len(problem.folds), trial.average_precision
+        )
+        for trial in trials
+    ]
+    return trials[simplest_of_the_best([-trial.fold_precisions for trial in trials])], record
 
 
 def pruned_votes(forest: Forest, features: Array, stops: list[Settings]) -> Array:
@@ -150,10 +205,10 @@ def search_xgboost(problem: Problem, count: int) -> tuple[Trial, Record]:
             jobs, parallel.each(_boosted_scores, tasks, problem, "XGBoost fits"), strict=True
         ):
             scores[number].append(sized)
-            precisions[number].append([problem.precision(fold, own) for own in sized])
+            precisions[number].append([problem.precision(fold, of_size) for of_size in sized])
         alive.sort(key=lambda number: -np.mean(precisions[number], axis=0).max())
         alive = alive[: max(ceil(len(alive) * _SURVIVING_SHARE), 2)]
-    means = [np.mean(own, axis=0) for own in precisions]
+    means = [np.mean(by_fold, axis=0) for by_fold in precisions]
     sized_settings = [
         {**settings, "n_estimators": _sizes(settings)[mean.argmax()]}
         for settings, mean in zip(configurations, means, strict=True)
@@ -162,7 +217,7 @@ def search_xgboost(problem: Problem, count: int) -> tuple[Trial, Record]:
     recipe = Recipe("Tuned XGBoost", "xgboost", sized_settings[best])
     trial = problem.trial(recipe, [sized[means[best].argmax()] for sized in scores[best]])
     record = [
-        _entry("XGBoost", settings, len(own), float(mean.max()))
-        for settings, own, mean in zip(sized_settings, scores, means, strict=True)
+        _entry("XGBoost", settings, len(by_fold), float(mean.max()))
+        for settings, by_fold, mean in zip(sized_settings, scores, means, strict=True)
     ]
     return trial, record

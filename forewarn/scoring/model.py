@@ -21,6 +21,7 @@ class Alarm:
     priority: Literal["low", "medium", "high"] = "high"
     warm_up: int | None = None  # readings of the past without which quiet proves nothing
     details: tuple[str, ...] = ()  # further text columns, filled while it is on
+    min_lead: float = 0  # time to act, in the clock's units: a later alarm catches nothing
 
 
 @dataclass(frozen=True)

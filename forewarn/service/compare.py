@@ -66,7 +66,7 @@ def compare(
     differences: list[Difference] = []
     order = rows[_ROW].to_numpy()
     for name, (old, now) in on.items():
-        timeline = Timeline.from_rows(rows, horizon, alarms[name].policy)
+        timeline = Timeline.from_rows(rows, horizon, alarms[name].policy, alarms[name].min_lead)
         is_main = not differences
         differences += _differences(name, timeline, old[order], now[order], is_main)
     basis.append(f"They hold {len(timeline.event_rows):,} failure(s).")

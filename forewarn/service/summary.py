@@ -156,8 +156,9 @@ class Summary:
         if not self.outcomes:
             return Counts(*(self.counts[name] for name in ("caught", "missed", "false")))
         known, horizon = with_outcomes(self.outcomes, bundle, log)
-        policy = next(iter(bundle.scorer().alarms.values())).policy
-        return Timeline.from_rows(known, horizon, policy).outcomes(known["on"].to_numpy()).counts
+        alarm = next(iter(bundle.scorer().alarms.values()))
+        timeline = Timeline.from_rows(known, horizon, alarm.policy, alarm.min_lead)
+        return timeline.outcomes(known["on"].to_numpy()).counts
 
 
 def with_outcomes(

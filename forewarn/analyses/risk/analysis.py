@@ -55,7 +55,7 @@ class FailureRisk(Analysis):
         from forewarn.analyses.risk.training import prepare
         from forewarn.analyses.risk.tune import tune
 
-        training, matrix = prepare(data, params.history)
+        training, matrix = prepare(data, params.history, params.features.combinations)
         problem = training.problem(matrix, params.compare)
         comparison = compare(problem)
         selection = tune(problem, training, comparison, params.tune)
@@ -68,11 +68,11 @@ class FailureRisk(Analysis):
         from forewarn.analyses.risk.explain import explain
         from forewarn.analyses.risk.held_out import score_held_out
 
-        *learned, harder = fit.notes
-        test = score_held_out(data, fit.model)
-        evaluation = evaluate(test, data.dataset, params.threshold, params.evaluate)
+        *learned, operating, harder = fit.notes
+        test = score_held_out(data, fit.model, operating.rivals.limit)
+        evaluation = evaluate(test, data.dataset, fit.model, operating, params.evaluate)
         explanation = explain(test, data, fit.model, params.explain)
-        return self.study_type()(*learned, evaluation, explanation, harder)
+        return self.study_type()(*learned, operating, evaluation, explanation, harder)
 
     def report(self, study: Any, dataset: "Dataset", split: "Split", plots: Path) -> "Section":
         from forewarn.analyses.risk.report import risk_section

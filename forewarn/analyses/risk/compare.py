@@ -1,5 +1,7 @@
 """The candidates on identical folds, and what each kind of feature adds."""
 
+from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -8,28 +10,54 @@ import pandas as pd
 from forewarn.alarms.events import f_score
 from forewarn.alarms.ranking import roc_auc
 from forewarn.analyses.risk.results import Comparison
-from forewarn.core.arrays import Array, ratio, varying
-from forewarn.models import comparison, params
+from forewarn.core.arrays import ratio, varying
+from forewarn.models import params
 from forewarn.models.feature import Kind
-from forewarn.models.fitting import fit
-from forewarn.models.problem import Problem
+from forewarn.models.problem import ALL_ROWS, Problem
+from forewarn.models.search import run_trials
 from forewarn.models.trials import Recipe, Trial
 
 _STEPS: dict[Kind, str] = {
     "raw": "Raw readings",
     "derived": "+ derived features",
+    "combination": "+ combinations found",
     "history": "+ level, trend and spread",
-    "life": "+ own baseline and age",
+    "life": "+ baseline and age",
+    "record": "+ the plant's other tables",
 }
+_HISTORY_FITTED_SHARE = 0.4  # of compare.max_rows
+_HISTORY_TREES_SHARE = 1 / 3
+_HISTORY_DRAWS = 800
 
 
-def candidates(settings: params.Compare) -> dict[params.Candidate, Recipe]:
-    """The slowest come first, so that no core waits at the end."""
+def search_sample(whole: Problem) -> Problem:
+    """The rows on which models are compared. A history is fitted on fewer than it is judged on."""
+    problem = whole.sampled(whole.settings.max_rows)
+    fewer = int(_HISTORY_FITTED_SHARE * whole.settings.max_rows)
+    return replace(problem, most_fitted=fewer) if whole.is_history else problem
+
+
+def candidates(
+    settings: params.Compare, is_history: bool = False
+) -> dict[params.Candidate, Recipe]:
+    """The slowest come first, so that no core waits at the end.
+
+    A history's inputs repeat each other, so there a lighter version of each does as well.
+    """
+    forest: dict[str, Any] = {"n_estimators": settings.forest_trees}
     boosted = {"n_estimators": settings.boosting_rounds, "max_depth": 5, "learning_rate": 0.05}
     balanced: dict[str, Any] = {"balanced": True}
+    rules: dict[str, Any] = {}
+    if is_history:
+        trees = ceil(_HISTORY_TREES_SHARE * settings.forest_trees)
+        forest = {"n_estimators": trees, "max_draws": _HISTORY_DRAWS, "min_samples_leaf": 3}
+        rounds = ceil(_HISTORY_TREES_SHARE * settings.boosting_rounds)
+        boosted = {"n_estimators": rounds, "max_depth": 4, "learning_rate": 0.1}
+        boosted["colsample_bytree"] = 0.4
+        rules = {"max_rules": 3, "beam_width": 3}
     return {
-        "forest": Recipe("Random forest", "forest", {"n_estimators": settings.forest_trees}),
-        "rules": Recipe("Rule list", "rules"),
+        "forest": Recipe("Random forest", "forest", forest),
+        "rules": Recipe("Rule list", "rules", rules),
         "xgboost": Recipe("XGBoost", "xgboost", {**boosted}),
         "balanced_xgboost": Recipe("Balanced XGBoost", "xgboost", {**boosted, "balanced": True}),
         "l1_logistic": Recipe("L1 logistic regression", "logistic", {**balanced, "lasso": 1}),
@@ -38,23 +66,6 @@ def candidates(settings: params.Compare) -> dict[params.Candidate, Recipe]:
         "tree": Recipe("Decision tree", "tree", {"max_depth": 5}),
         "baseline": Recipe("Baseline (failure rate)", "baseline"),
     }
-
-
-def _fold_scores(problems: list[Problem], task: tuple[tuple[int, Recipe], int]) -> Array:
-    (which, recipe), fold = task
-    problem = problems[which]
-    sample, rows = problem.prepared[fold]
-    return fit(recipe, sample, problem.settings.seed).scores(problem.matrix[rows])
-
-
-def cross_validate(problems: list[Problem], jobs: list[tuple[int, Recipe]]) -> list[Trial]:
-    """Each recipe on the problem that it is paired with."""
-    folds = range(min(len(problem.prepared) for problem in problems))
-    scores = comparison.cross_validate(_fold_scores, jobs, folds, problems)
-    return [
-        problems[which].trial(recipe, by_fold)
-        for (which, recipe), by_fold in zip(jobs, scores, strict=True)
-    ]
 
 
 def summary(problem: Problem, trial: Trial) -> dict[str, float]:
@@ -83,22 +94,24 @@ def summary(problem: Problem, trial: Trial) -> dict[str, float]:
 
 
 def compare(whole: Problem) -> Comparison:
-    problem = whole.sampled(whole.settings.max_rows)
-    recipes = candidates(problem.settings)
+    """Every candidate untuned, and XGBoost on ever more kinds of feature."""
+    problem = search_sample(whole)
+    recipes = candidates(problem.settings, problem.is_history)
     chosen = [
         recipe
         for key, recipe in recipes.items()
         if key in {*problem.settings.candidates, "baseline"}
     ]
     kinds = np.array([feature.kind for feature in problem.features])
-    steps = [kind for kind in _STEPS if (varying(problem.matrix) & (kinds == kind)).any()]
+    usable = varying(problem.matrix) & problem.allowed[ALL_ROWS]
+    steps = [kind for kind in _STEPS if (usable & (kinds == kind)).any()]
     poorer = [problem.restricted(np.isin(kinds, steps[:count])) for count in range(1, len(steps))]
     jobs = [(0, recipe) for recipe in chosen]
     ablation_jobs = (
         [(which, recipes["xgboost"]) for which in [*range(1, len(steps)), 0]] if poorer else []
     )
     jobs += [job for job in ablation_jobs if job not in jobs]
-    done = cross_validate([problem, *poorer], jobs)
+    done = run_trials([problem, *poorer], jobs)
     trials = sorted(done[: len(chosen)], key=lambda trial: -trial.average_precision)
     ablated = {
         _STEPS[kind]: done[jobs.index(job)] for kind, job in zip(steps, ablation_jobs, strict=False)

@@ -12,19 +12,22 @@ from forewarn.analyses.risk import params
 from forewarn.analyses.risk.features import Features
 from forewarn.analyses.risk.held_out import HeldOut
 from forewarn.analyses.risk.model import RiskModel
-from forewarn.analyses.risk.training import feature_matrix, labelled_rows
+from forewarn.analyses.risk.training import feature_matrix
 from forewarn.core import parallel
-from forewarn.core.arrays import Array, Table, beside, weighted_sample
+from forewarn.core.arrays import Array, Table, beside, evenly, weighted_sample
 from forewarn.dataset.dataset import Dataset
 from forewarn.models.predictors import first_rule
 
-_MOST_SHUFFLED = 30
+_MOST_SHUFFLED = 20
 _MOST_ERRORS = 1_000
 _MOST_SHOWN = 12
+_MOST_CELLS = 10_000_000  # rows × features behind the profiles and the rules' test figures
 
 
 @dataclass(frozen=True)
 class Explanation:
+    """Each table is empty where it does not apply."""
+
     importance: Table
     rules: Table
     slices: Table
@@ -35,72 +38,90 @@ class Explanation:
     shuffled_rows: int
 
 
-def _test_features(data: PreparedData, table: pd.DataFrame, features: Features) -> Array:
-    return feature_matrix(data, table, features, labelled_rows(data, table, "test"))
+def _test_features(
+    data: PreparedData, table: pd.DataFrame, shared: tuple[Features, Array]
+) -> Array:
+    features, index = shared
+    return feature_matrix(data, table, features, table.index.isin(index))
 
 
 def explain(
     test: HeldOut, data: PreparedData, model: RiskModel, settings: params.Explain
 ) -> Explanation:
     """Importances, rules, slices and errors on the test rows."""
-    dataset, matrix = (
-        data.dataset,
-        np.vstack([*data.map(_test_features, model.features, "features")]),
-    )
-    importance = _importance(test, matrix, model, settings)
-    readings = _readings(test, matrix, model)
-    outcome = np.array(["healthy, quiet", "false alarm", "missed", "caught"])[
-        2 * (test.label == 1) + test.outcomes.on
-    ]
-    profiles = readings.select_dtypes("number").groupby(outcome).median()
+    dataset, outcomes = data.dataset, test.outcomes
+    # Features are computed again only for the rows that are looked at.
+    shuffled, weight = weighted_sample(test.label, settings.max_rows)
+    profiled = evenly(len(test.rows), _MOST_CELLS // len(model.features.described))
+    missed, false = (_riskiest(test, marks) for marks in (outcomes.missed, outcomes.false_alarm))
+    needed = np.unique(np.concatenate([shuffled, profiled, missed, false]))
+    shared = model.features, test.rows.index.to_numpy()[needed]
+    matrix = np.vstack([*data.map(_test_features, shared, "features")])
+
+    def features_of(rows: Array) -> Array:
+        return matrix[np.searchsorted(needed, rows)]
+
+    def readings_of(rows: Array) -> pd.DataFrame:
+        return _readings(test.rows.iloc[rows], features_of(rows), model)
+
+    names = np.array(["healthy, quiet", "false alarm", "missed", "caught"])
+    outcome = names[2 * (test.label == 1) + outcomes.on][profiled]
+    profiles = readings_of(profiled).select_dtypes("number").groupby(outcome).median()
     return Explanation(
-        importance=importance,
-        rules=_rules(test, matrix, model),
+        importance=_importance(
+            features_of(shuffled), test.label[shuffled], weight, model, settings
+        ),
+        rules=_rules(features_of(profiled), test.label[profiled], model),
         slices=_slices(test, dataset),
         modes=_modes(test, dataset),
-        missed=_errors(test, dataset, readings, test.outcomes.missed),
-        false_alarms=_errors(test, dataset, readings, test.outcomes.false_alarm),
+        missed=_errors(test, dataset, missed, readings_of(missed)),
+        false_alarms=_errors(test, dataset, false, readings_of(false)),
         profiles=profiles.rename_axis("outcome").reset_index(allow_duplicates=True),
-        shuffled_rows=min(len(test.rows), settings.max_rows),
+        shuffled_rows=len(shuffled),
     )
 
 
 def _shuffled_precisions(
-    shared: tuple[RiskModel, Array, Array, Array, int], column: int
+    shared: tuple[RiskModel, Array, Array, Array, int], columns: Array
 ) -> list[float]:
     model, features, label, weight, repeats = shared
-    rng, shuffled = np.random.default_rng(column), features.copy()
+    rng, shuffled = np.random.default_rng(columns[0]), features.copy()
     precisions = []
     for _ in range(repeats):
-        shuffled[:, column] = rng.choice(features[:, column], len(label), p=weight / weight.sum())
+        drawn = rng.choice(len(label), len(label), p=weight / weight.sum())
+        shuffled[:, columns] = features[np.ix_(drawn, columns)]
         precisions.append(average_precision(label, model.full.predictor.scores(shuffled), weight))
     return precisions
 
 
 def _importance(
-    test: HeldOut, matrix: Array, model: RiskModel, settings: params.Explain
+    features: Array, label: Array, weight: Array, model: RiskModel, settings: params.Explain
 ) -> pd.DataFrame:
-    """Average precision lost when an input is drawn at random, beside the model's own measure."""
-    rows, weight = weighted_sample(test.label, settings.max_rows)
-    features, label, native = matrix[rows], test.label[rows], model.full.importance
-    columns = np.argsort(-native, kind="stable")[:_MOST_SHUFFLED].tolist()
+    """Average precision lost when an input is drawn at random, beside the model's own measure.
+
+    A sensor is drawn together with its level and trends, which would otherwise stand in for it.
+    """
+    sources = model.features.sources
+    native = pd.Series({name: model.full.importance[at].sum() for name, at in sources.items()})
+    native = native.nlargest(_MOST_SHUFFLED)
+    columns = [sources[name] for name in native.index]
     intact = average_precision(label, model.full.predictor.scores(features), weight)
     shared = model, features, label, weight, settings.repeats
     lost = intact - np.array(
         list(parallel.each(_shuffled_precisions, columns, shared, "inputs shuffled"))
     )
     table = {
-        "input": [model.features.names[column] for column in columns],
+        "input": native.index,
         "permutation": lost.mean(axis=1),
         "spread": lost.std(axis=1),
-        "native": native[columns],
+        "native": native.to_numpy(),
     }
     return pd.DataFrame(table).sort_values(
         "permutation", ascending=False, kind="stable", ignore_index=True
     )
 
 
-def _readings(test: HeldOut, matrix: Array, model: RiskModel) -> pd.DataFrame:
+def _readings(rows: pd.DataFrame, matrix: Array, model: RiskModel) -> pd.DataFrame:
     """The categories, and the readings that matter most."""
     features = model.features
     weight = (
@@ -112,21 +133,23 @@ def _readings(test: HeldOut, matrix: Array, model: RiskModel) -> pd.DataFrame:
     numbers = {
         name: matrix[:, at] for at, name in enumerate(features.derived.columns) if name in shown
     }
-    return test.rows[list(features.levels)].join(pd.DataFrame(numbers))
+    return rows[list(features.levels)].reset_index(drop=True).join(pd.DataFrame(numbers))
 
 
-def _errors(test: HeldOut, dataset: Dataset, readings: pd.DataFrame, marked: Array) -> pd.DataFrame:
-    """The marked rows, the riskiest first."""
+def _riskiest(test: HeldOut, marked: Array) -> Array:
     at = np.flatnonzero(marked)
-    at = at[np.argsort(-test.risk[at], kind="stable")][:_MOST_ERRORS]
+    return at[np.argsort(-test.risk[at], kind="stable")][:_MOST_ERRORS]
+
+
+def _errors(test: HeldOut, dataset: Dataset, at: Array, readings: pd.DataFrame) -> pd.DataFrame:
     rows = test.rows.iloc[at]
     found = dataset.keys(rows).assign(risk=test.risk[at])
     if (flagged := rows[dataset.modes].to_numpy() == 1).any():
-        found["modes"] = [", ".join(np.compress(own, dataset.modes)) for own in flagged]
-    return beside(found, readings.iloc[at])
+        found["modes"] = [", ".join(np.compress(flags, dataset.modes)) for flags in flagged]
+    return beside(found, readings)
 
 
-def _rules(test: HeldOut, matrix: Array, model: RiskModel) -> pd.DataFrame:
+def _rules(matrix: Array, label: Array, model: RiskModel) -> pd.DataFrame:
     rules = model.full.predictor.rules
     met = first_rule(rules, matrix)
     return pd.DataFrame(
@@ -135,7 +158,7 @@ def _rules(test: HeldOut, matrix: Array, model: RiskModel) -> pd.DataFrame:
             "support": round(rule.rows),
             "precision": rule.failures / rule.rows,
             "test support": int((met == number).sum()),
-            "test precision": pd.Series(test.label[met == number]).mean(),
+            "test precision": pd.Series(label[met == number]).mean(),
         }
         for number, rule in enumerate(rules)
     )

@@ -8,10 +8,12 @@ import pandas as pd
 from forewarn.analyses.risk.evaluate import Evaluation
 from forewarn.analyses.risk.explain import Explanation
 from forewarn.analyses.risk.results import Comparison, Selection
+from forewarn.analyses.risk.savings import MODEL, RUN_TO_FAILURE, Savings
 from forewarn.analyses.risk.threshold import Operating
 from forewarn.dataset.dataset import Dataset
 from forewarn.presentation.style import (
     BLUE,
+    GREEN,
     GREY,
     INK,
     ORANGE,
@@ -28,6 +30,7 @@ _MOST_BARS = 14
 
 
 def draw_models(comparison: Comparison, selection: Selection, folder: Path) -> None:
+    """The candidates, and what each kind of feature adds."""
     ranking, name = selection.ranking, selection.model.name
     title = (
         f"{name} is chosen, with a cross-validated average precision of "
@@ -49,11 +52,14 @@ def draw_models(comparison: Comparison, selection: Selection, folder: Path) -> N
 
 
 def draw_threshold(operating: Operating, folder: Path) -> None:
+    """Recall, precision and cost by threshold, and the reliability of the risks."""
     curve, counts, rates = operating.curve.iloc[1:], operating.counts, operating.reliability
     title = (
         f"Out of fold, a threshold of {operating.threshold:.3g} catches {counts.recall:.0%} of "
         f"failures at a precision of {counts.precision:.0%}"
     )
+    if operating.is_off:
+        title = "Out of fold, no threshold is shown to pay, so the alarm is off"
     with figure(folder / "threshold.png", title, 3, height=3) as [trade, cost, reliability]:
         trade.plot(curve["threshold"], curve["recall"], label="recall")
         trade.plot(curve["threshold"], curve["precision"], "--", label="precision")
@@ -62,12 +68,12 @@ def draw_threshold(operating: Operating, folder: Path) -> None:
         trade.legend()
         cost.plot(curve["threshold"], curve["cost"], color=GREY)
         for option, marker, colour in zip(
-            operating.options.itertuples(), "oD", (BLUE, ORANGE), strict=True
+            operating.options.itertuples(), "osD", (BLUE, GREEN, ORANGE), strict=True
         ):
             cost.plot(
                 option.threshold, option.cost, marker, color=colour, label=f"{option.rule} rule"
             )
-        cost.set(xlabel="threshold", title="Cost of misses and false alarms")
+        cost.set(xlabel="threshold", title="Cost of failures and false alarms")
         cost.set_ylim(
             0, 1.3 * max(operating.curve["cost"].iloc[0], operating.options["cost"].max(), 1)
         )
@@ -83,6 +89,8 @@ def draw_threshold(operating: Operating, folder: Path) -> None:
 
 
 def draw_test(evaluation: Evaluation, dataset: Dataset, folder: Path) -> None:
+    """The test rows, the test machines over time, and the cost of each policy."""
+    _draw_savings(evaluation.savings, folder)
     curves, confusion = evaluation.curves, np.array(evaluation.confusion)
     precision = evaluation.intervals["average_precision"].value
     title = (
@@ -130,7 +138,41 @@ def draw_test(evaluation: Evaluation, dataset: Dataset, folder: Path) -> None:
         draw_timeline(evaluation.planning, dataset, folder / "timeline.png")
 
 
+def _draw_savings(savings: Savings, folder: Path) -> None:
+    policies, saving = savings.policies.sort_values("cost", kind="stable"), savings.saving
+    title = (
+        f"On the test data the model costs {abs(saving.value):,.0f} "
+        f"{'less' if saving.value > 0 else 'more'} than to {savings.best_without_sensors}"
+    )
+    if not saving.value:
+        title = "On the test data the sensors save nothing"
+    elif saving.low <= 0 < saving.value:
+        title += ", which may be chance"
+    colours = np.select([policies["policy"] == MODEL, policies["sensors"]], [BLUE, SKY], GREY)
+    with figure(folder / "savings.png", title, height=bars_height(len(policies))) as [axes]:
+        bars(
+            axes,
+            policies["policy"],
+            policies["cost"],
+            "cost; grey needs no sensors",
+            colour=colours,
+        )
+        axes.bar_label(axes.containers[0], fmt="{:,.0f}", padding=3)
+        # One ruinous policy must not flatten the rest.
+        axes.set_xlim(
+            0,
+            1.15
+            * min(
+                policies["cost"].max(),
+                2 * max(savings.cost_of(RUN_TO_FAILURE), savings.cost_of(MODEL)),
+            )
+            or 1,
+        )
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+
+
 def draw_explanation(explanation: Explanation, folder: Path) -> None:
+    """What the model relies on, and its recall by failure mode and category."""
     top = explanation.importance.head(_MOST_BARS)
     title = f"The model relies most on {short(top['input'].iloc[0], 60)}"
     with figure(folder / "importance.png", title, 2, height=bars_height(len(top)), sharey=True) as [
@@ -146,16 +188,16 @@ def draw_explanation(explanation: Explanation, folder: Path) -> None:
         )
         bars(native, top["input"], top["native"], "share of the model's own measure", colour=SKY)
     groups = [
-        pd.DataFrame({"name": own[name], "cases": own[cases], "recall": own["recall"]})
-        for own, name, cases in [
+        pd.DataFrame({"name": table[name], "cases": table[cases], "recall": table["recall"]})
+        for table, name, cases in [
             (explanation.modes, "mode", "cases"),
             (explanation.slices, "slice", "failures"),
         ]
-        if len(own)
+        if len(table)
     ]
     if groups and len(shown := pd.concat(groups).dropna().head(_MOST_BARS)):
         title = f"Recall is lowest for {short(shown['name'].iloc[shown['recall'].argmin()], 60)}"
         with figure(folder / "recall.png", title, height=bars_height(len(shown))) as [axes]:
-            names = [f"{short(own.name, 24)} ({own.cases} cases)" for own in shown.itertuples()]
+            names = [f"{short(row.name, 24)} ({row.cases} cases)" for row in shown.itertuples()]
             bars(axes, names, shown["recall"], "share of test failures caught")
             axes.set_xlim(0, 1)

@@ -8,45 +8,88 @@ import numpy as np
 
 from forewarn.alarms.policy import Policy
 from forewarn.analyses.risk.features import Features
+from forewarn.analyses.risk.reasons import Reasons
 from forewarn.core.arrays import Array
 from forewarn.features.batch import Batch
 from forewarn.features.flags import Flag
-from forewarn.models.predictors import Blend, Calibration, first_rule
+from forewarn.models.predictors import Blend, Calibration, Trees
 from forewarn.scoring.model import Alarm, Assessment
+
+NEVER = 1 + 1e-9  # a threshold that no risk reaches
+_BLIND_SHARE = 0.75  # of a row's sensors: with so many missing, it is not judged
+_KEY_SHARE = 1 / 3  # of the model's importance: with so much missing, quiet proves nothing
 
 
 @dataclass(frozen=True)
 class Variant:
+    """A fitted model with its threshold."""
+
     predictor: Blend
     calibration: Calibration
     importance: Array  # the model's own measure, by feature
     threshold: float = 0.5
 
+    def risk(self, matrix: Array) -> Array:
+        """For each row of features, the probability of failure."""
+        return self.calibration(self.predictor.scores(matrix))
+
+
+@dataclass(frozen=True)
+class KindModel:
+    """What will fail, given that something will. The trees have an output for each name."""
+
+    names: list[str]
+    trees: Trees
+
+    def likeliest(self, matrix: Array) -> Array:
+        """For each row of features, a position in `names`."""
+        return self.trees.ensemble.predict(self.trees.encoding.apply(matrix)).argmax(axis=1)
+
 
 @dataclass(frozen=True)
 class RiskModel:
+    """The frozen model: its inputs, one or two variants, and when its risk is an alarm."""
+
     name: str
     features: Features
     typical: Array  # each feature's median on healthy training rows
     full: Variant
     without_life: Variant | None = None  # for machines whose early life was never seen
     policy: Policy = field(default_factory=Policy)
+    min_lead: float = 0  # in the clock's units; an alarm that leaves less is no catch
+    kinds: KindModel | None = None
+    uses_sensors: bool = True  # False where age alone predicted as well
 
     @property
     def columns(self) -> list[str]:
+        """Its scored figures."""
         return ["risk"]
 
     @property
     def alarm(self) -> Alarm:
-        return Alarm("alarm", "reason", self.policy, warm_up=self.features.reach)
+        """Its scored alarm."""
+        details = ("failure_kind",) if self.kinds else ()
+        return Alarm(
+            "alarm",
+            "reason",
+            self.policy,
+            warm_up=self.features.reach,
+            details=details,
+            min_lead=self.min_lead,
+        )
 
     def assess(self, batch: Batch, earlier: Mapping[str, Array]) -> Assessment:
-        features, has_baseline = self.features.transform(batch), batch.has_baseline
-        risk, excess = self.risks(features, has_baseline)
+        """As `FrozenModel.assess`."""
+        return self.assess_features(self.features.transform(batch), batch)
+
+    def assess_features(self, matrix: Array, batch: Batch) -> Assessment:
+        """Given the batch's rows × features."""
+        has_baseline = batch.has_baseline
+        risk, excess = self.risks(matrix, has_baseline)
         incomplete: Array = np.isnan(np.hstack([batch.sensors, batch.categories])).sum(axis=1) > 0
         if incomplete.any():
             incomplete[incomplete] = self.missing_key_inputs(
-                features[incomplete], has_baseline[incomplete]
+                matrix[incomplete], has_baseline[incomplete]
             )
         flags = None
         if self.without_life:
@@ -54,12 +97,30 @@ class RiskModel:
         return Assessment(
             {"risk": risk},
             excess,
-            lambda on: [self.reasons(features[on], has_baseline[on])],
+            lambda on: self._texts(matrix[on], has_baseline[on]),
             inconclusive=incomplete,
             flags=flags,
         )
 
-    def variants(self, has_baseline: Array) -> list[tuple[Variant, Array | slice]]:
+    def risks(self, matrix: Array, has_baseline: Array) -> tuple[Array, Array]:
+        """Each row's risk, and how far that is above its threshold; NaN if it is not judged."""
+        risk, excess = np.empty((2, len(matrix)))
+        for variant, rows in self._variants(has_baseline):
+            risk[rows] = variant.risk(matrix[rows])
+            excess[rows] = risk[rows] - variant.threshold
+        missing = np.isnan(matrix[:, : len(self._sensor_shares)])
+        blind = missing @ self._sensor_shares >= _BLIND_SHARE
+        risk[blind] = excess[blind] = np.nan
+        return risk, excess
+
+    def missing_key_inputs(self, matrix: Array, has_baseline: Array) -> Array:
+        """Which rows lack inputs on which much of the model rests."""
+        lost = np.zeros(len(matrix))
+        for variant, rows in self._variants(has_baseline):
+            lost[rows] = np.isnan(matrix[rows]) @ variant.importance
+        return lost > _KEY_SHARE
+
+    def _variants(self, has_baseline: Array) -> list[tuple[Variant, Array | slice]]:
         """Each variant that is needed, and its rows."""
         if self.without_life is None or has_baseline.all():
             return [(self.full, slice(None))]
@@ -69,82 +130,23 @@ class RiskModel:
         ]
         return [(variant, rows) for variant, rows in both if len(rows)]
 
-    def risks(self, features: Array, has_baseline: Array) -> tuple[Array, Array]:
-        """Each row's risk, and how far that is above its threshold.
-
-        A row that lacks three quarters of its readings is not judged.
-        """
-        risk, excess = np.empty((2, len(features)))
-        for variant, rows in self.variants(has_baseline):
-            risk[rows] = variant.calibration(variant.predictor.scores(features[rows]))
-            excess[rows] = risk[rows] - variant.threshold
-        sensors = len(self.features.derived.sensors)
-        blind = np.isnan(features[:, :sensors]) @ self._reliance >= 0.75
-        risk[blind] = excess[blind] = np.nan
-        return risk, excess
-
-    def missing_key_inputs(self, features: Array, has_baseline: Array) -> Array:
-        """Rows that lack readings on which a third of the model rests, so quiet proves nothing."""
-        lost = np.zeros(len(features))
-        for variant, rows in self.variants(has_baseline):
-            lost[rows] = np.isnan(features[rows]) @ variant.importance
-        return lost > 1 / 3
-
     @cached_property
-    def _sources(self) -> dict[str, Array]:
-        """By reading, the features that describe it; the reading itself comes first."""
-        sources = np.array([feature.source for feature in self.features.described])
-        return {str(name): np.flatnonzero(sources == name) for name in dict.fromkeys(sources)}
-
-    @cached_property
-    def _reliance(self) -> Array:
+    def _sensor_shares(self) -> Array:
+        """Equal among the sensors that training had readings of."""
         usable = np.isfinite(self.typical[: len(self.features.derived.sensors)])
         return usable / max(usable.sum(), 1)
 
-    def reasons(self, features: Array, has_baseline: Array) -> Array:
-        """Why each row is at risk: the rule that it meets, or the readings that drove it."""
-        reasons = np.empty(len(features), object)
-        for variant, rows in self.variants(has_baseline):
-            own, rules = features[rows], variant.predictor.rules
-            met = first_rule(rules, own)
-            texts = np.array([*(rule.text(self.features.described) for rule in rules), ""], object)[
-                met
-            ]
-            if (met < 0).any():
-                texts[met < 0] = self._drivers(variant, own[met < 0])
-            reasons[rows] = texts
-        return reasons
+    @cached_property
+    def _reasons(self) -> Reasons:
+        return Reasons(self.features, self.typical)
 
-    def _drivers(self, variant: Variant, features: Array, most: int = 6) -> list[str]:
-        """The two readings that, put back to their usual values, lower the score most."""
-        weight = {
-            name: variant.importance[columns].sum() for name, columns in self._sources.items()
-        }
-        suspects = [
-            self._sources[name] for name in sorted(weight, key=lambda name: -weight[name])[:most]
-        ]
-        restored = np.tile(features, (len(suspects) + 1, 1, 1))
-        for trial, columns in zip(restored, suspects, strict=False):
-            trial[:, columns] = self.typical[columns]
-        scores = variant.predictor.scores(restored.reshape(-1, features.shape[1])).reshape(
-            len(restored), -1
-        )
-        drops = (scores[-1] - scores[:-1]).T
-        return [
-            ", ".join(
-                self._reading(row, suspects[at][0])
-                for at in order
-                if drop[at] >= drop[order[0]] / 4 > 0 or at == order[0]
+    def _texts(self, matrix: Array, has_baseline: Array) -> list[Array]:
+        """The reason for each row's alarm, and what is likely to fail."""
+        reasons = np.empty(len(matrix), object)
+        for variant, rows in self._variants(has_baseline):
+            reasons[rows] = self._reasons.for_rows(
+                variant.predictor, variant.importance, matrix[rows]
             )
-            for row, drop, order in zip(
-                features, drops, np.argsort(-drops, kind="stable")[:, :2], strict=True
-            )
-        ]
-
-    def _reading(self, row: Array, column: int) -> str:
-        feature, value = self.features.described[column], row[column]
-        if np.isnan(value):
-            return f"{feature.name} missing"
-        if feature.levels:
-            return f"{feature.name} {feature.levels[int(value)]}"
-        return f"{feature.name} {value:.6g} (usual {self.typical[column]:.6g})"
+        if not self.kinds:
+            return [reasons]
+        return [reasons, np.array(self.kinds.names, object)[self.kinds.likeliest(matrix)]]

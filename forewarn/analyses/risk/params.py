@@ -2,19 +2,22 @@
 
 from typing import Literal
 
-from forewarn.core.params import Count, Section, Share, param
+from forewarn.core.params import Count, Pause, Section, Share, param
 
 
 class Threshold(Section):
     """Where the risk alarm sits, chosen on out-of-fold scores."""
 
-    rule: Literal["recall", "cost"] = param(
-        "recall", "recall: best precision at min_recall; or cost"
+    rule: Literal["auto", "recall", "cost"] = param(
+        "auto", "auto: a steady low cost; recall: best precision at min_recall; cost: the least"
     )
-    min_recall: float = param(0.8, "share of failures to catch", gt=0, le=1)
+    min_lead: Pause | None = param(
+        None, "time to act, so a later alarm is no catch; null: a third of the horizon"
+    )
+    min_recall: float = param(0.8, "for the recall rule: share of failures to catch", gt=0, le=1)
     confidence: Share | None = param(None, "such as 0.9: how sure it must be that min_recall holds")
-    cost_missed: float = param(5_000, "cost of a missed failure", ge=0)
-    cost_false_alarm: float = param(150, "cost of a false alarm", ge=0)
+    cost_missed: float = param(5_000, "cost of a breakdown", ge=0)
+    cost_false_alarm: float = param(150, "cost of an inspection that finds nothing", ge=0)
     cost_repair: float | None = param(
         None, "cost of a planned repair; null: a fifth of cost_missed", ge=0
     )
@@ -25,6 +28,7 @@ class Tune(Section):
 
     forest_trials: int = param(20, "configurations tried", ge=0, le=500)
     xgboost_trials: int = param(30, "configurations tried", ge=0, le=500)
+    stop_early: bool = param(True, "skip a search that cannot win by more than noise")
     blend: bool = param(True, "let a blend of the best models win")
     calibrate: bool = param(True, "make risk a probability")
     max_rows: int = param(200_000, "rows sampled for fitting the chosen model", ge=200)

@@ -1,118 +1,56 @@
-"""The report's section on failure risk, and the first screen that it gives."""
+"""The report's section on failure risk."""
 
 from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
 
-from forewarn.alarms.intervals import LEVEL, Interval
+from forewarn.alarms.intervals import LEVEL
+from forewarn.analyses.risk.first_screen import cards, cautions, conclusion, percent_range
+from forewarn.analyses.risk.savings import MODEL, RUN_TO_FAILURE
 from forewarn.analyses.risk.study import RiskStudy
+from forewarn.analyses.risk.threshold import MOST_TIME_IN_ALARM
 from forewarn.dataset.split import Split
-from forewarn.presentation.section import Card, Section, plural
-
-_FEW_FAILURES = 30
-
-
-def _range(interval: Interval) -> str:
-    return f"{interval.low:.0%} to {interval.high:.0%}"
+from forewarn.presentation.section import Section
 
 
 def risk_section(results: RiskStudy, split: Split, plots: Path) -> Section:
+    """`plots` holds the figures that the `explain` stage drew."""
     section = Section(
-        "Failure risk", _conclusion(results), _cards(results), _cautions(results, split), leads=True
+        "Failure risk", conclusion(results), cards(results), cautions(results, split), leads=True
     )
     _test(section, results, plots)
+    _savings(section, results, plots)
     _reasons(section, results, plots)
     _threshold(section, results, plots)
     _models(section, results, plots)
     return section
 
 
-def _conclusion(results: RiskStudy) -> str:
-    evaluation, counts = results.evaluation, results.evaluation.counts
-    if not evaluation.beats_baseline:
-        return (
-            "The model is no better than the baseline: on the test data it cannot be told from "
-            "guessing. Do not act on its alarms."
-        )
-    dataset, ahead = results.training.dataset, ""
-    failure = "failed reading" if dataset.schema.series and not dataset.horizon else "failure"
-    if evaluation.planning and counts.caught:
-        ahead = f", typically {dataset.schema.clock.say(evaluation.planning.median_lead)} ahead"
-    return (
-        f"On data that it had not seen, the alarm caught {counts.caught:,} of "
-        f"{plural(counts.failures, failure)}{ahead}, "
-        f"with {plural(counts.false_alarms, 'false alarm')}."
-    )
-
-
-def _cards(results: RiskStudy) -> list[Card]:
-    evaluation, costs = results.evaluation, results.operating.settings
-    counts, planning = evaluation.counts, evaluation.planning
-    saved = evaluation.cost_without_alarms - evaluation.cost
-    rate = f"in {plural(evaluation.rows, 'row')}"
-    cards = [
-        Card(
-            f"{counts.recall:.0%}",
-            "of failures caught",
-            f"{counts.caught:,} of {counts.failures:,}",
-        )
-    ]
-    if planning:
-        rate = f"{planning.false_alarm_rate:.2g} per {planning.per}"
-        if counts.caught:
-            lead = results.training.dataset.schema.clock.say(planning.median_lead)
-            cards.append(Card(lead, "of warning", "median, for those caught"))
-    return [
-        *cards,
-        Card(f"{counts.false_alarms:,}", "false alarm" + "s" * (counts.false_alarms != 1), rate),
-        Card(
-            f"{abs(saved):,.0f}",
-            f"{'saved' if saved >= 0 else 'lost'} against running to failure",
-            f"at {costs.cost_missed:,.0f} a miss and {costs.cost_false_alarm:,.0f} a false alarm",
-        ),
-    ]
-
-
-def _cautions(results: RiskStudy, split: Split) -> list[str]:
-    evaluation, operating = results.evaluation, results.operating
-    recall, precision = evaluation.intervals["recall"], evaluation.intervals["precision"]
-    cautions = [
-        f"Tested on {split.held_out}. With {LEVEL:.0%} confidence, it catches {_range(recall)} of "
-        f"failures, and {_range(precision)} of its alarms are right."
-    ]
-    if evaluation.counts.failures < _FEW_FAILURES:
-        cautions.append(
-            f"The test holds only {plural(evaluation.counts.failures, 'failure')}. "
-            "Cross-validation "
-            f"caught {operating.counts.caught} of {operating.counts.failures}."
-        )
-    if len(order := results.backtest.chronological):
-        forward, mixed = order.iloc[0], order["average precision"].iloc[1]
-        if forward["high"] < mixed:
-            cautions.append(
-                "Fitted on earlier rows alone, "
-                f"average precision on later ones falls from {mixed:.2f} "
-                f"to {forward['average precision']:.2f}: expect less in service."
-            )
-    return cautions
-
-
 def _test(section: Section, results: RiskStudy, plots: Path) -> None:
     evaluation, dataset = results.evaluation, results.training.dataset
     counts, classes = evaluation.counts, evaluation.classes
     if dataset.horizon:
+        say, lead = dataset.schema.clock.say, results.operating.min_lead
+        in_time = (
+            f", with at least {say(lead)} left" if lead >= dataset.schema.clock.step / 2 else ""
+        )
         section.say(
-            "A failure is caught if the alarm is on within the "
-            f"{dataset.schema.clock.say(dataset.horizon)}",
-            "before it. Its lead counts from the first alarm within twice that time.",
+            f"A failure is caught if the alarm is on within the {say(dataset.horizon)}",
+            f"before it{in_time}.",
+            "Its warning counts from the start of the alarm that lasted, up to twice that horizon.",
+            "Recall, precision and costs count such events; average precision counts rows.",
+        )
+    elif dataset.schema.series:
+        section.say(
+            "A run of failed rows is one failure, caught if the alarm is on during it.",
             "Recall, precision and costs count such events; average precision counts rows.",
         )
     section.figure(plots / "timeline.png", "Alarms and failures on each test machine")
     section.figure(plots / "test.png", "Confusion matrix, precision-recall and ROC curves")
     intervals = [
-        {"metric": name.replace("_", " ").replace("f1", "F1"), **asdict(own)}
-        for name, own in evaluation.intervals.items()
+        {"metric": name.replace("_", " ").replace("f1", "F1"), **asdict(interval)}
+        for name, interval in evaluation.intervals.items()
     ]
     table = pd.DataFrame(intervals).rename(columns={"mean": "mean of resamples"})
     section.table("test_intervals", f"Test figures with {LEVEL:.0%} intervals", table)
@@ -123,14 +61,38 @@ def _test(section: Section, results: RiskStudy, plots: Path) -> None:
         "F2": counts.f_score(beta=2),
         "ROC-AUC": evaluation.roc_auc,
         "Brier score": evaluation.brier,
-        "cost": evaluation.cost,
-        "cost without alarms": evaluation.cost_without_alarms,
+        "cost": evaluation.savings.cost_of(MODEL),
+        "cost without alarms": evaluation.savings.cost_of(RUN_TO_FAILURE),
     }
+    if evaluation.precision_without_baseline is not None:
+        others["average precision without a baseline"] = evaluation.precision_without_baseline
     section.table("test_metrics", "Further test figures", pd.DataFrame([others]))
     section.table("test_classes", "Test rows by class", classes)
     section.tables["test_scores"] = evaluation.scores
     if evaluation.planning:
         section.table("test_events", "Test failures", evaluation.planning.events, most=10)
+    if evaluation.right_kind is not None:
+        section.say(
+            f"The column failure_kind named a part that failed for {evaluation.right_kind:.0%} of",
+            "the failures that were caught.",
+        )
+    kinds = evaluation.kinds
+    if len(kinds):
+        kinds = kinds.assign(**{"leaves a trace": ~kinds["kind"].isin(results.operating.traceless)})
+    section.table("failure_kinds", "Test failures by kind", kinds)
+
+
+def _savings(section: Section, results: RiskStudy, plots: Path) -> None:
+    section.heading("What it saves")
+    section.say(
+        "Each policy was tuned on the training data, and is priced here on the test data.",
+        "A caught failure still costs a planned repair, and an inspection finds any failure that",
+        "is due. The saving is against the cheapest policy that needs no sensors.",
+    )
+    section.figure(plots / "savings.png", "The cost of each policy")
+    section.table(
+        "policies", "The model beside other policies", results.evaluation.savings.policies
+    )
 
 
 def _reasons(section: Section, results: RiskStudy, plots: Path) -> None:
@@ -160,12 +122,26 @@ def _reasons(section: Section, results: RiskStudy, plots: Path) -> None:
 def _threshold(section: Section, results: RiskStudy, plots: Path) -> None:
     operating, settings = results.operating, results.operating.settings
     sure = f" with {settings.confidence:.0%} confidence" if settings.confidence else ""
-    aim = f"the best precision at a recall of at least {settings.min_recall:.0%}{sure}"
+    aims = {
+        "auto": "a steady low cost, with the alarm on for at most "
+        f"{MOST_TIME_IN_ALARM:.0%} of the time far from any failure,",
+        "recall": f"the best precision at a recall of at least {settings.min_recall:.0%}{sure}",
+        "cost": "the least cost",
+    }
     section.heading("The threshold")
+    if operating.is_off:
+        section.say(
+            "Out of fold no threshold was shown to cost less than no alarm, so none is set."
+        )
+    else:
+        k, n = operating.votes
+        section.say(
+            f"The alarm is set at a risk of {operating.threshold:.3g}, which gave",
+            f"{aims[settings.rule]} on out-of-fold scores.",
+            f"It is on while {k} of the last {n} readings reach that." if n > 1 else "",
+            f"Expect a recall of {operating.recall.value:.0%} ({percent_range(operating.recall)}).",
+        )
     section.say(
-        f"The alarm is set at a risk of {operating.threshold:.3g}, which gave",
-        f"{aim if settings.rule == 'recall' else 'the least cost'} on out-of-fold scores.",
-        f"Expect a recall of {operating.recall.value:.0%} ({_range(operating.recall)}).",
         f"The Brier score out of fold is {operating.brier:.4f}, and",
         f"{results.selection.raw_brier:.4f} before calibration.",
     )
@@ -173,20 +149,27 @@ def _threshold(section: Section, results: RiskStudy, plots: Path) -> None:
         plots / "threshold.png", "Recall, precision and cost by threshold, and reliability"
     )
     options = operating.options.rename(columns={"false_alarms": "false alarms"})
-    section.table("threshold_rules", "Both rules, out of fold; threshold.rule picks one", options)
+    section.table("threshold_rules", "The rules, out of fold; threshold.rule picks one", options)
     section.table("reliability", "Risk against the observed failure rate", operating.reliability)
     section.tables["threshold_curve"] = operating.curve
 
 
 def _models(section: Section, results: RiskStudy, plots: Path) -> None:
     comparison, selection, rows = results.comparison, results.selection, len(results.training.rows)
+    clock, spacing = results.training.dataset.schema.clock, results.training.spacing
     section.heading("The choice of model")
     section.say(
         f"All candidates ran on the same folds of the {rows:,} labelled training rows.",
+        f"The history was thinned to a row every {clock.say(spacing)}." if spacing else "",
         f"They were compared on a weighted sample of {comparison.rows:,}."
-        * (comparison.rows < rows),
+        if comparison.rows < rows
+        else "",
         f"The chosen one was fitted on a weighted sample of {selection.rows:,}."
-        * (selection.rows < rows),
+        if selection.rows < rows
+        else "",
+        "No search was run, as tuning could not have changed the winner."
+        if selection.search.empty
+        else "",
     )
     section.figure(plots / "models.png", "Average precision of each model")
     section.table("models", "Untuned candidates; counts are at a score of 0.5", comparison.table)
@@ -197,6 +180,11 @@ def _models(section: Section, results: RiskStudy, plots: Path) -> None:
     section.table("ablation_folds", "That gain in each fold", comparison.ablation_folds)
     section.table(
         "derived_features", "Derived features on the training rows", results.training.summary
+    )
+    section.table(
+        "combinations",
+        "Combinations of sensors that paid; features.derived takes their formulas",
+        results.training.combinations,
     )
     section.table("chronological", "A chronological hold-out", results.backtest.chronological)
     section.table(

@@ -3,12 +3,19 @@
 from dataclasses import dataclass
 
 from forewarn.analyses.risk.model import RiskModel
+from forewarn.analyses.risk.rivals import Signal
 from forewarn.core.arrays import Array, Table
 from forewarn.models.trials import Recipe, Trial
+
+# The rows of the chronological table.
+EARLIER, OUT_OF_FOLD = "fitted on earlier rows only", "out of fold"
+OTHER_MACHINES = "fitted on earlier rows of other machines"
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The untuned candidates, the best first, and what each kind of feature adds."""
+
     trials: list[Trial]
     table: Table
     ablation: Table
@@ -18,6 +25,8 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Selection:
+    """The chosen model, and how it was chosen."""
+
     model: RiskModel  # all but its thresholds and alarm policy
     recipes: list[Recipe]
     average_precision: float
@@ -28,6 +37,7 @@ class Selection:
     tuned: Table
     search: Table
     rows: int  # that the model was fitted on
+    signals: list[Signal]  # on all training rows, for the limit that it is compared with
 
 
 @dataclass(frozen=True)

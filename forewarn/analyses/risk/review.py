@@ -5,8 +5,9 @@ import pandas as pd
 
 from forewarn.alarms.intervals import Resampler, resampled_tallies
 from forewarn.alarms.ranking import average_precision, precision_area
+from forewarn.alarms.replacement import Costs
 from forewarn.analyses.risk import params
-from forewarn.analyses.risk.threshold import Operating, cost_of
+from forewarn.analyses.risk.threshold import Operating
 from forewarn.analyses.risk.training import GROUP, KEY
 from forewarn.analyses.verdicts import Difference, Verdicts
 from forewarn.core.arrays import Array, ratio
@@ -26,8 +27,8 @@ _DIGITS = {"cost per failure": ",.0f", "Brier score": ".4f"}
 def shared_rows(base: pd.DataFrame, rev: pd.DataFrame) -> tuple[Array, Array] | None:
     """Where the rows that both have stand in each, if they are most rows and their labels agree."""
     sides = (
-        own[[KEY, LABEL]].assign(at=range(len(own)), repeat=own.groupby(KEY).cumcount())
-        for own in (base, rev)
+        rows[[KEY, LABEL]].assign(at=range(len(rows)), repeat=rows.groupby(KEY).cumcount())
+        for rows in (base, rev)
     )
     both = pd.merge(*sides, on=[KEY, "repeat"])
     same = both[both[f"{LABEL}_x"] == both[f"{LABEL}_y"]]
@@ -53,7 +54,7 @@ def _metrics(rows: pd.DataFrame, resampler: Resampler, costs: params.Threshold) 
         np.ones(len(rows)),
     ]
     caught, missed, false, squares, count = (
-        np.append(own.sum(), resampler.total(own)) for own in amounts
+        np.append(amount.sum(), resampler.total(amount)) for amount in amounts
     )
     areas = precision_area(*resampled_tallies(label, risk, resampler))
     precision = average_precision(label, risk)
@@ -61,7 +62,9 @@ def _metrics(rows: pd.DataFrame, resampler: Resampler, costs: params.Threshold) 
         "average precision": np.append(precision, areas - areas.mean() + precision),
         "recall": ratio(caught, caught + missed, 0),
         "precision": ratio(caught, caught + false, 0),
-        "cost per failure": ratio(cost_of(missed, false, costs), caught + missed, 0),
+        "cost per failure": ratio(
+            Costs.from_params(costs).total(caught, missed, false), caught + missed, 0
+        ),
         "Brier score": squares / count,
     }
 

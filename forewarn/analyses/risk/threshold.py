@@ -6,20 +6,33 @@ import numpy as np
 import pandas as pd
 
 from forewarn.alarms.events import Counts, Timeline
-from forewarn.alarms.intervals import Interval, Resampler, lowest_share, share_interval
-from forewarn.alarms.policy import Policy
+from forewarn.alarms.intervals import (
+    Interval,
+    Resampler,
+    average_precision_interval,
+    lowest_share,
+    share_interval,
+)
 from forewarn.alarms.ranking import brier, reliability
+from forewarn.alarms.replacement import Costs
 from forewarn.analyses.risk import params
-from forewarn.analyses.risk.model import RiskModel
+from forewarn.analyses.risk.counting import alarm_policy, least_lead, timeline_of
+from forewarn.analyses.risk.kinds import traceless_kinds
+from forewarn.analyses.risk.model import NEVER, RiskModel
 from forewarn.analyses.risk.results import Selection
+from forewarn.analyses.risk.rivals import Rivals, tune_rivals
 from forewarn.analyses.risk.training import GROUP, KEY, Training
 from forewarn.core.arrays import Array, Table, evenly, ratio
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Alarm
 from forewarn.dataset.dataset import LABEL
 
+MOST_TIME_IN_ALARM = 0.2  # of the time far from any failure; nobody heeds an alarm that is on more
+RULES = ("auto", "recall", "cost")
 _CURVE_POINTS = 250
-_DRAWS = 4_000
+_DRAWS = 2_000
+_GRID = np.linspace(-12, 8, 401)  # thresholds, as log-odds
+_BLUR = 0.4  # in log-odds: about how far the risks of a refitted model move
 
 
 @dataclass(frozen=True)
@@ -31,14 +44,19 @@ class Operating:
     counts: Counts
     recall: Interval
     brier: float
-    options: Table  # both rules, side by side
+    options: Table  # the rules, side by side
     curve: Table
     reliability: Table
     out_of_fold: Table  # by row, for `forewarn review`
+    rivals: Rivals
+    traceless: list[str]  # kinds of failure that had no say in the threshold
+    min_lead: float
+    votes: tuple[int, int]  # the k and n in force
 
-
-def cost_of(missed: Array | int, false_alarms: Array | int, settings: params.Threshold) -> Array:
-    return np.add(missed * settings.cost_missed, false_alarms * settings.cost_false_alarm)
+    @property
+    def is_off(self) -> bool:
+        """No threshold paid, so the alarm never comes on."""
+        return self.threshold >= 1
 
 
 def sweep(timeline: Timeline, risk: Array, settings: params.Threshold) -> pd.DataFrame:
@@ -46,18 +64,27 @@ def sweep(timeline: Timeline, risk: Array, settings: params.Threshold) -> pd.Dat
     sustained = timeline.sustained(risk)
     cuts = timeline.cuts(sustained)
     top = cuts[timeline.counts_at(sustained, cuts).diff().ne(0).any(axis=1)]
-    high, low = np.r_[1 + 1e-9, top], np.r_[top, 0]
+    high, low = np.r_[NEVER, top], np.r_[top, 0]
     middle = (high + low) / 2
     thresholds = np.where(middle > low, middle, high)
+    thresholds[0] = NEVER
+    return _outcomes_at(timeline, sustained, thresholds, settings)
+
+
+def _outcomes_at(
+    timeline: Timeline, sustained: Array, thresholds: Array, settings: params.Threshold
+) -> pd.DataFrame:
     curve = timeline.counts_at(sustained, thresholds)
+    caught, missed, false_alarms = curve.to_numpy().T
     curve.insert(0, "threshold", thresholds)
-    curve["recall"] = curve["caught"] / len(timeline.event_rows)
-    curve["precision"] = ratio(curve["caught"], curve["caught"] + curve["false_alarms"], 0)
-    curve["cost"] = cost_of(curve["missed"], curve["false_alarms"], settings)
-    return curve
+    return curve.assign(
+        recall=caught / len(timeline.event_rows),
+        precision=ratio(caught, caught + false_alarms, 0),
+        cost=Costs.from_params(settings).total(caught, missed, false_alarms),
+    )
 
 
-def at_min_recall(curve: pd.DataFrame, settings: params.Threshold) -> pd.Series:
+def at_min_recall(curve: pd.DataFrame, settings: params.Threshold) -> float:
     """The best precision that holds the recall floor; among equals, the one that catches more."""
     failures, recall = int(curve["missed"].iloc[0]), curve["recall"]
     if settings.confidence:
@@ -65,71 +92,125 @@ def at_min_recall(curve: pd.DataFrame, settings: params.Threshold) -> pd.Series:
         if recall.max() < settings.min_recall:
             raise ForewarnError(
                 f"{failures} training failures can show a recall of at most "
-                f"{recall.max():.2f} with "
-                f"confidence {settings.confidence}. "
+                f"{recall.max():.2f} with confidence {settings.confidence}. "
                 "Lower threshold.min_recall or threshold.confidence."
             )
     holding = curve[recall >= min(settings.min_recall, recall.max()) - 1e-12]
-    return holding.sort_values(["precision", "caught"], ascending=False, kind="stable").iloc[0]
+    best = holding.sort_values(["precision", "caught"], ascending=False, kind="stable")
+    return float(best["threshold"].iloc[0])
 
 
-def at_least_cost(curve: pd.DataFrame) -> pd.Series:
-    return curve.sort_values(["cost", "missed"], kind="stable").iloc[0]
+def at_least_cost(curve: pd.DataFrame) -> float:
+    """Among equals, the one that catches more."""
+    return float(curve.sort_values(["cost", "missed"], kind="stable")["threshold"].iloc[0])
 
 
-def choose_threshold(curve: pd.DataFrame, settings: params.Threshold) -> float:
-    chosen = at_min_recall(curve, settings) if settings.rule == "recall" else at_least_cost(curve)
-    return float(chosen["threshold"])
+def at_steady_cost(timeline: Timeline, risk: Array, settings: params.Threshold) -> float:
+    """The least cost once it is blurred over nearby thresholds; NEVER unless that saves money.
+
+    The very cheapest threshold sits just under one failure's score, where the next is missed.
+    """
+    sustained, thresholds = timeline.sustained(risk), 1 / (1 + np.exp(-_GRID))
+    floor = timeline.level_exceeded(sustained, MOST_TIME_IN_ALARM)
+    # Between two scores nothing changes, so each gap is counted once.
+    gap = np.searchsorted(np.sort(sustained), thresholds)
+    _, first, of_gap = np.unique(gap, return_index=True, return_inverse=True)
+    tried = np.r_[thresholds[first], NEVER]
+    costs = _outcomes_at(timeline, sustained, tried, settings)["cost"].to_numpy()
+    cost, without_alarm = costs[of_gap], costs[-1]
+    kernel = np.exp(-0.5 * ((_GRID[:, None] - _GRID) / _BLUR) ** 2)
+    blurred = kernel @ cost / kernel.sum(axis=1)
+    paying = np.flatnonzero((thresholds > floor) & (cost < without_alarm))
+    return float(thresholds[paying[blurred[paying].argmin()]]) if len(paying) else NEVER
+
+
+def choose_threshold(
+    rule: str,
+    timeline: Timeline,
+    risk: Array,
+    settings: params.Threshold,
+    curve: Table | None = None,
+) -> float:
+    """By one of RULES. `curve` is their `sweep`, if that is at hand."""
+    if rule == "auto":
+        return at_steady_cost(timeline, risk, settings)
+    curve = sweep(timeline, risk, settings) if curve is None else curve
+    return at_min_recall(curve, settings) if rule == "recall" else at_least_cost(curve)
 
 
 def set_alarm(
     training: Training, selection: Selection, settings: params.Threshold, alarm: Alarm
 ) -> tuple[RiskModel, Operating]:
-    dataset, model = training.dataset, selection.model
-    scored = ~np.isnan(selection.risks[0])
-    rows = training.rows[scored]
-    risk = selection.risks[0][scored]
-    unseen = selection.unseen_risk[scored]
-    timeline = Timeline.from_rows(
-        rows, dataset.horizon, Policy.from_params(alarm, dataset.schema, dataset.horizon)
-    )
-    curves = [sweep(timeline, own[scored], settings) for own in selection.risks]
-    curve, threshold = curves[0], choose_threshold(curves[0], settings)
-    model = replace(model, full=replace(model.full, threshold=threshold), policy=timeline.policy)
-    if model.without_life:
-        model = replace(
-            model,
-            without_life=replace(
-                model.without_life, threshold=choose_threshold(curves[1], settings)
-            ),
-        )
-    outcomes = timeline.outcomes(timeline.sustained(risk) >= threshold)
+    """The model with its thresholds and policy, and their record out of fold."""
+    dataset, scored = training.dataset, ~np.isnan(selection.risks[0])
+    rows, kinds = training.rows[scored], training.kinds.reindex(np.flatnonzero(scored))
+    risks, unseen = [risk[scored] for risk in selection.risks], selection.unseen_risk[scored]
     group, label = rows[GROUP].to_numpy(), rows[LABEL].to_numpy()
-    options = pd.DataFrame([at_min_recall(curve, settings), at_least_cost(curve)])
-    shown = np.union1d(
-        curve.index[np.r_[True, np.diff(curve["caught"]) != 0]],
-        evenly(len(curve), _CURVE_POINTS // 2),
+    resampler = Resampler(None if group[0] < 0 else group, _DRAWS)
+    min_lead = least_lead(settings.min_lead, dataset)
+    policy = alarm_policy(rows, dataset, alarm, min_lead, bool(training.spacing))
+    # A thinned row stands for the neighbours that would have voted with it.
+    voting = replace(policy, k=1, n=1) if training.spacing else policy
+    timeline = timeline_of(rows, dataset, voting, min_lead)
+
+    traceless = traceless_kinds(timeline, risks[0], kinds)
+    counted = (~kinds[traceless].any(axis=1) | kinds.drop(columns=traceless).any(axis=1)).to_numpy()
+    counted = counted if label[counted].any() else np.ones(len(rows), bool)
+    deciding = timeline_of(rows[counted], dataset, voting, min_lead)
+    curve = sweep(deciding, risks[0][counted], settings)
+
+    def threshold_by(rule: str, risk: Array, curve: Table | None = None) -> float:
+        if (
+            rule == "auto"
+            and average_precision_interval(label, risk, resampler).low <= label.mean()
+        ):
+            return NEVER  # whatever it seems to save is luck
+        return choose_threshold(rule, deciding, risk[counted], settings, curve)
+
+    by_rule = {rule: threshold_by(rule, risks[0], curve) for rule in RULES}
+    threshold, model = by_rule[settings.rule], selection.model
+    model = replace(
+        model,
+        full=replace(model.full, threshold=threshold),
+        without_life=model.without_life
+        and replace(model.without_life, threshold=threshold_by(settings.rule, risks[1])),
+        policy=policy,
+        min_lead=min_lead,
     )
-    shown = np.union1d(shown[evenly(len(shown), _CURVE_POINTS)], options.index)
-    options.insert(0, "rule", ["recall", "cost"])
+    sustained = deciding.sustained(risks[0][counted])
+    options = _outcomes_at(deciding, sustained, np.array([*by_rule.values()]), settings)
+    options.insert(0, "rule", RULES)
+    outcomes = timeline.outcomes(timeline.sustained(risks[0]) >= threshold)
+    signals = [replace(signal, values=signal.values[scored]) for signal in selection.signals]
+    costs = Costs.from_params(settings)
+    out_of_fold = rows[[KEY, GROUP, LABEL]].assign(
+        risk=risks[0],
+        unseen_risk=unseen,
+        caught=outcomes.caught,
+        missed=outcomes.missed,
+        false_alarm=outcomes.false_alarm,
+    )
     return model, Operating(
-        settings,
-        threshold,
-        outcomes.counts,
-        share_interval(
-            outcomes.caught, outcomes.missed, Resampler(None if group[0] < 0 else group, _DRAWS)
-        ),
-        brier(label, unseen),
-        options.astype(curve.dtypes.to_dict()).reset_index(drop=True),
-        curve.loc[shown].reset_index(drop=True),
-        reliability(label, unseen),
-        rows[[KEY, GROUP, LABEL]]
-        .assign(
-            risk=risk,
-            unseen_risk=unseen,
-            caught=outcomes.caught,
-            missed=outcomes.missed,
-            false_alarm=outcomes.false_alarm,
-        )
-        .reset_index(drop=True),
+        settings=settings,
+        threshold=threshold,
+        counts=outcomes.counts,
+        recall=share_interval(outcomes.caught, outcomes.missed, resampler),
+        brier=brier(label, unseen),
+        options=options,
+        curve=_thinned(curve, options["threshold"]),
+        reliability=reliability(label, unseen),
+        out_of_fold=out_of_fold.reset_index(drop=True),
+        rivals=tune_rivals(rows, dataset, timeline, signals, costs, MOST_TIME_IN_ALARM),
+        traceless=traceless,
+        min_lead=min_lead,
+        votes=(policy.k, policy.n),
     )
+
+
+def _thinned(curve: pd.DataFrame, chosen: pd.Series) -> pd.DataFrame:
+    """Where a failure is gained, an even spread, and the chosen thresholds."""
+    gains = np.flatnonzero(np.diff(curve["caught"], prepend=-1))
+    shown = np.union1d(gains, evenly(len(curve), _CURVE_POINTS // 2))
+    shown = shown[evenly(len(shown), _CURVE_POINTS)]
+    shown = np.union1d(shown, np.flatnonzero(curve["threshold"].isin(chosen)))
+    return curve.iloc[shown].reset_index(drop=True)

@@ -1,25 +1,31 @@
 """The training rows' features, and what goes with them from stage to stage."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from forewarn.analyses.prepared import PreparedData, Side
+from forewarn.analyses.risk.feature_choice import choose_features
 from forewarn.analyses.risk.features import Features
+from forewarn.analyses.risk.kinds import failure_kinds
 from forewarn.core import params
-from forewarn.core.arrays import Array, Table, at_random, medians, varying
+from forewarn.core.arrays import Array, Table, at_random, medians
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.files import atomic
-from forewarn.dataset.dataset import ACTIVE, LABEL, LIFE, OUTCOME_COLUMNS, Dataset
+from forewarn.dataset.dataset import ACTIVE, LABEL, LIFE, OUTCOME_COLUMNS, TIME, Dataset
 from forewarn.dataset.split import Folds, resampling_groups
-from forewarn.features.lives import LEAST_LIVES
+from forewarn.features.combinations import with_combinations
 from forewarn.models.params import Compare
 from forewarn.models.problem import Problem
 
 KEY = "fw:key"  # a hash that finds the same row in another revision
 GROUP = "fw:group"  # what an interval may resample; -1 where each row stands alone
+
+_MOST_CELLS = 25_000_000  # rows × features; a longer history is thinned
+_LEAST_ROWS_IN_A_HORIZON = 12
+_ROWS_FOR_MEDIANS = 20_000
 
 
 @dataclass(frozen=True)
@@ -30,40 +36,37 @@ class Training:
     features: Features
     rows: Table
     folds: Folds
-    typical: Array
-    summary: Table
+    typical: Array  # each feature's median on healthy rows
+    summary: Table  # of the derived features
     gap: float  # that must part earlier from later rows
+    kinds: Table  # rows × components, as `failure_kinds` gives them
+    spacing: float  # the time between the rows that were kept; 0 if all were
+    found_in: Array  # (each fold, then all rows) × combinations: where the search found each
 
     @property
     def label(self) -> Array:
+        """1 for a row that fails or is due to, and otherwise 0."""
         return self.rows[LABEL].to_numpy().astype(np.int8)
 
+    @property
+    def combinations(self) -> pd.DataFrame:
+        """Those that the deployed model has, and in how many folds each was found as well."""
+        formulas = [
+            found.formula(self.features.derived.columns) for found in self.features.combinations
+        ]
+        table = pd.DataFrame({"formula": formulas, "folds": self.found_in[:-1].sum(axis=0)})
+        return table[self.found_in[-1]]
+
     def problem(self, matrix: Array, settings: Compare) -> Problem:
-        """The rows made ready for fitting, all of equal weight and with every feature allowed."""
+        """The rows made ready for fitting. A fold has the combinations found in its own rows."""
         features = self.features.described
-        weight, allowed = np.ones(len(matrix)), np.ones(len(features), bool)
-        return Problem(matrix, self.label, weight, self.folds, features, allowed, settings)
-
-
-def choose_features(data: PreparedData, history: params.History) -> Features:
-    """From the training rows alone."""
-    dataset, transforms = data.dataset, data.transforms
-    schema, clock, derived = dataset.schema, dataset.schema.clock, transforms.derived
-    if not schema.series:
-        return Features(derived, transforms.levels, [])
-    sample = data.sample()
-    rows = sample[labelled_rows(data, sample, "train")]
-    has_lives = schema.time is not None and rows[LIFE].nunique() >= LEAST_LIVES
-    moving = varying(derived.extend(rows[schema.sensors].to_numpy(float)))
-    return Features(
-        derived,
-        transforms.levels,
-        followed=np.flatnonzero(moving).tolist(),
-        window=clock.readings(history.window, "history.window"),
-        smoothing=clock.readings(history.smoothing, "history.smoothing"),
-        from_baseline=has_lives,
-        age=clock.unit_for(dataset.horizon) if has_lives and dataset.horizon else None,
-    )
+        allowed = np.ones((len(self.folds) + 1, len(features)), bool)
+        allowed[:, self.features.of_kinds("combination")] = self.found_in
+        is_history = bool(self.dataset.horizon)
+        weight = np.ones(len(matrix))
+        return Problem(
+            matrix, self.label, weight, self.folds, features, allowed, settings, is_history
+        )
 
 
 def labelled_rows(data: PreparedData, table: pd.DataFrame, side: Side) -> Array:
@@ -82,52 +85,86 @@ def feature_matrix(
     return matrix
 
 
+def prepare(
+    data: PreparedData, history: params.History, combine: bool = False
+) -> tuple[Training, Array]:
+    """The labelled training rows, and their features. `combine` adds combinations that pay."""
+    dataset, split = data.dataset, data.split
+    if split.no_risk_model:
+        raise UnsupportedError(split.no_risk_model)
+    sample = data.sample()
+    sample = sample[labelled_rows(data, sample, "train")]
+    features = choose_features(sample, dataset, data.transforms, history)
+    del sample
+    spacing = _spacing(dataset, split.training_rows * len(features.described))
+    parts = list(data.map(_training_rows, (features, spacing), "features"))
+    rows, matrix = pd.concat([rows for rows, _ in parts]), np.vstack([part for _, part in parts])
+    del parts
+    folds, label = split.sides(rows).folds, rows[LABEL].to_numpy().astype(np.int8)
+    found_in = np.zeros((len(folds) + 1, 0), bool)
+    if combine and not dataset.schema.series:
+        from forewarn.models.combination_search import combinations_by_fold
+
+        combinations, found_in = combinations_by_fold(matrix, label, folds, features.described)
+        features = replace(features, combinations=combinations)
+        matrix = with_combinations(matrix, combinations)
+    outcomes = rows.drop(columns=ACTIVE).reset_index(drop=True)
+    groups = resampling_groups(rows, dataset)
+    outcomes[GROUP] = -1 if groups is None else groups
+    training = Training(
+        dataset,
+        features,
+        outcomes,
+        folds,
+        _typical(matrix[at_random(np.flatnonzero(label == 0), _ROWS_FOR_MEDIANS)], features),
+        _summary(matrix, features),
+        split.gap,
+        failure_kinds(rows, dataset),
+        spacing,
+        found_in,
+    )
+    return training, matrix
+
+
+def _spacing(dataset: Dataset, cells: int) -> float:
+    """Neighbouring readings say the same, so a long history keeps one in so much time."""
+    step = dataset.schema.clock.step
+    spacing = min(step * cells / _MOST_CELLS, (dataset.horizon or 0) / _LEAST_ROWS_IN_A_HORIZON)
+    return spacing if spacing > step else 0
+
+
 def _training_rows(
-    data: PreparedData, table: pd.DataFrame, features: Features
+    data: PreparedData, table: pd.DataFrame, shared: tuple[Features, float]
 ) -> tuple[pd.DataFrame, Array]:
+    features, spacing = shared
     wanted = labelled_rows(data, table, "train")
+    if spacing:
+        period, life = table[TIME].to_numpy()[wanted] // spacing, table[LIFE].to_numpy()[wanted]
+        wanted[wanted] = (np.diff(period, append=np.inf) != 0) | (np.diff(life, append=-1) != 0)
     keys = pd.util.hash_pandas_object(data.dataset.keys(table[wanted]), index=False).to_numpy()
     rows = table.loc[wanted, [*OUTCOME_COLUMNS, ACTIVE]].assign(**{KEY: keys})
     return rows, feature_matrix(data, table, features, wanted)
 
 
-def prepare(data: PreparedData, history: params.History) -> tuple[Training, Array]:
-    """The labelled training rows, and their features."""
-    dataset, split = data.dataset, data.split
-    if split.no_risk_model:
-        raise UnsupportedError(split.no_risk_model)
-    features = choose_features(data, history)
-    parts = list(data.map(_training_rows, features, "features"))
-    rows, matrix = pd.concat([rows for rows, _ in parts]), np.vstack([part for _, part in parts])
-    outcomes = rows.drop(columns=ACTIVE).reset_index(drop=True)
-    groups = resampling_groups(rows, dataset)
-    outcomes[GROUP] = -1 if groups is None else groups
-    healthy = matrix[at_random(np.flatnonzero(outcomes[LABEL] == 0), 20_000)]
+def _typical(healthy: Array, features: Features) -> Array:
     typical = np.where(np.isnan(healthy).all(axis=0), np.nan, medians(healthy))
     coded = np.array([feature.levels is not None for feature in features.described])
-    typical[coded] = np.floor(typical[coded])
-    training = Training(
-        dataset,
-        features,
-        outcomes,
-        split.sides(rows).folds,
-        typical,
-        _summary(matrix, features),
-        split.gap,
-    )
-    return training, matrix
+    return np.where(coded, np.floor(typical), typical)
 
 
 def _summary(matrix: Array, features: Features) -> pd.DataFrame:
-    derived = np.flatnonzero(features.of_kinds("derived"))
-    columns = {features.names[at]: pd.Series(matrix[:, at]).describe() for at in derived}
+    first = len(features.derived.sensors)
+    formulas = enumerate(features.derived.formulas, first)
+    columns = {name: pd.Series(matrix[:, at]).describe() for at, name in formulas}
     return pd.DataFrame(columns).T.rename_axis("derived feature").reset_index()
 
 
 def save_matrix(path: Path, matrix: Array) -> None:
+    """As a .npy file."""
     with atomic(path) as partial, partial.open("wb") as file:
         np.save(file, matrix)
 
 
 def load_matrix(path: Path) -> Array:
+    """Memory-mapped, so that only the rows in use are read."""
     return np.load(path, mmap_mode="r")

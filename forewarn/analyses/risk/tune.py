@@ -1,95 +1,55 @@
-"""Search, choose the best model or blend by CV, and fit it for deployment."""
+"""Fitting the chosen model for deployment, and scoring every training row out of fold."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from forewarn.alarms.ranking import brier
 from forewarn.analyses.risk import params
-from forewarn.analyses.risk.model import RiskModel, Variant
+from forewarn.analyses.risk.choice import BY_AGE, choose, unless_age_does_as_well
+from forewarn.analyses.risk.compare import search_sample
+from forewarn.analyses.risk.kinds import LEAST_OF_A_KIND
+from forewarn.analyses.risk.model import KindModel, RiskModel, Variant
 from forewarn.analyses.risk.results import Comparison, Selection
+from forewarn.analyses.risk.rivals import likeliest_signals
 from forewarn.analyses.risk.training import Training
 from forewarn.core import parallel
-from forewarn.core.arrays import Array
+from forewarn.core.arrays import Array, at_random
+from forewarn.dataset.dataset import EVENT, count_failures
 from forewarn.models.calibrate import calibrate
-from forewarn.models.comparison import is_clear_gain
-from forewarn.models.fitting import fit
+from forewarn.models.fitting import fit, fit_several_outputs
 from forewarn.models.predictors import Blend, Calibration, Member
-from forewarn.models.problem import Problem
-from forewarn.models.search import Record, search_forest, search_xgboost
+from forewarn.models.problem import Problem, Sample
 from forewarn.models.trials import Recipe, Trial
 
-_LARGEST_BLEND = 3
 _STAND_IN_TREES = 100
 _ROWS_PER_PASS = 100_000
+_HISTORY_ROWS, _HISTORY_ROWS_PER_FAILURE = 20_000, 60  # that the deployed model is fitted on
+_MOST_KIND_ROWS, _MOST_KIND_INPUTS = 5_000, 400
 
 
-@dataclass(frozen=True)
-class Choice:
-    recipes: list[Recipe]
-    trial: Trial
-    trials: list[Trial]  # all that competed
-    record: Record
-
-
-def choose(problem: Problem, untuned: list[Trial], settings: params.Tune) -> Choice:
-    """`problem` is the search sample, on which the untuned trials were run."""
-    trials, record = list(untuned), Record()
-    families = {trial.recipe.family for trial in untuned}
-    if settings.xgboost_trials and "xgboost" in families:
-        trial, entries = search_xgboost(problem, settings.xgboost_trials)
-        trials, record = [*trials, trial], record + entries
-    if settings.forest_trials and "forest" in families:
-        to_beat = max(trial.average_precision for trial in trials)
-        trial, entries = search_forest(problem, settings.forest_trials, to_beat)
-        trials, record = [*trials, trial], record + entries
-    leaders: dict[str, Trial] = {}
-    for trial in sorted(
-        trials, key=lambda trial: (trial.recipe.family == "baseline", -trial.average_precision)
-    ):
-        leaders.setdefault(trial.recipe.family, trial)
-    best = list(leaders.values())[: min(_LARGEST_BLEND, len(leaders) - 1) or 1]
-    members, winner = best[:1], best[0]
-    for size in range(2, len(best) + 1 if settings.blend else 0):
-        blend = _blend(problem, best[:size])
-        trials.append(blend)
-        if _clearly_better(blend, winner):
-            members, winner = best[:size], blend
-    return Choice([member.recipe for member in members], winner, trials, record)
-
-
-def _blend(problem: Problem, members: list[Trial]) -> Trial:
-    scores = np.mean([member.scores for member in members], axis=0)
-    name = "Blend: " + " + ".join(member.recipe.name for member in members)
-    return problem.trial(
-        Recipe(name, members[0].recipe.family), [scores[rows] for _, rows in problem.folds]
-    )
-
-
-def _clearly_better(trial: Trial, other: Trial) -> bool:
-    """A blend is slower and harder to read, so it must win by more than the folds disagree."""
-    return is_clear_gain(trial.fold_precisions - other.fold_precisions, least=0.001)
-
-
-def _frozen_member(problem: Problem, task: tuple[Recipe, Array]) -> tuple[Member, Array]:
-    recipe, rows = task
-    fitted = fit(recipe, problem.sample(rows), problem.settings.seed)
-    importance = np.bincount(fitted.encoding.columns, fitted.importance(), len(problem.features))
+def _frozen_member(
+    shared: tuple[list[Sample], int, int], task: tuple[Recipe, int]
+) -> tuple[Member, Array]:
+    (samples, seed, features), (recipe, which) = shared, task
+    fitted = fit(recipe, samples[which], seed)
+    importance = np.bincount(fitted.encoding.columns, fitted.importance(), features)
     return fitted.frozen(), importance / (importance.sum() or 1)
 
 
 def fit_blends(
-    problem: Problem, recipes: list[Recipe], row_sets: list[Array]
+    problem: Problem, recipes: list[Recipe], samples: list[Sample]
 ) -> list[tuple[Blend, Array]]:
-    """The recipes' blend fitted on each set of rows, and its importance for each feature."""
-    tasks = [(recipe, rows) for rows in row_sets for recipe in recipes]
-    fitted = iter(list(parallel.each(_frozen_member, tasks, problem, "final fits")))
-    blends = [[next(fitted) for _ in recipes] for _ in row_sets]
-    return [
-        (Blend([member for member, _ in own]), np.mean([share for _, share in own], axis=0))
-        for own in blends
-    ]
+    """The recipes' blend fitted on each sample, and its importance for each feature."""
+    tasks = [(recipe, which) for which in range(len(samples)) for recipe in recipes]
+    shared = samples, problem.settings.seed, len(problem.features)
+    fitted = iter(list(parallel.each(_frozen_member, tasks, shared, "final fits")))
+    blends = []
+    for _ in samples:
+        members, importances = zip(*(next(fitted) for _ in recipes), strict=True)
+        blends.append((Blend(list(members)), np.mean(importances, axis=0)))
+    return blends
 
 
 def stand_ins(recipes: list[Recipe]) -> list[Recipe]:
@@ -103,18 +63,28 @@ def stand_ins(recipes: list[Recipe]) -> list[Recipe]:
 
 
 def scores_of(blend: Blend, matrix: Array, rows: Array) -> Array:
+    """For these rows of a matrix that may be too large to copy."""
     passes = np.array_split(rows, 1 + len(rows) // _ROWS_PER_PASS)
     return np.concatenate([blend.scores(matrix[part]) for part in passes])
 
 
 def fit_variant(
-    whole: Problem, recipes: list[Recipe], settings: params.Tune, scores: Array | None = None
+    whole: Problem,
+    recipes: list[Recipe],
+    settings: params.Tune,
+    most: int,
+    scores: Array | None = None,
 ) -> tuple[Variant, Array]:
     """The model to deploy, and every row's out-of-fold score: `scores`, if the search has them."""
-    problem = whole.sampled(settings.max_rows)
-    [(predictor, importance)] = fit_blends(problem, recipes, [np.arange(len(problem.label))])
+    problem = whole.sampled(most)
+    samples = [problem.sample(np.arange(len(problem.label)))]
+    [(predictor, importance)] = fit_blends(problem, recipes, samples)
     if scores is None:
-        by_fold = fit_blends(problem, stand_ins(recipes), [rows for rows, _ in problem.folds])
+        if problem.is_history:
+            problem = replace(problem, most_fitted=problem.settings.max_rows)
+        by_fold = fit_blends(
+            problem, stand_ins(recipes), [fitted for fitted, _ in problem.prepared]
+        )
         scores = np.full(len(whole.label), np.nan)
         for (blend, _), (_, rows) in zip(by_fold, whole.folds, strict=True):
             scores[rows] = scores_of(blend, whole.matrix, rows)
@@ -138,13 +108,18 @@ def _cross_calibrated(whole: Problem, scores: Array, settings: params.Tune) -> A
 def tune(
     whole: Problem, training: Training, comparison: Comparison, settings: params.Tune
 ) -> Selection:
-    choice = choose(whole.sampled(whole.settings.max_rows), comparison.trials, settings)
-    searched_all = comparison.rows == len(whole.label) <= settings.max_rows
-    fitted = [
-        fit_variant(whole, choice.recipes, settings, choice.trial.scores if searched_all else None)
-    ]
+    """The best model, fitted for deployment, and every training row's risk out of fold."""
+    problem, without_sensors = search_sample(whole), training.features.without_sensors
+    choice = choose(problem, comparison.trials, settings)
+    choice = unless_age_does_as_well(choice, problem, without_sensors)
+    uses_sensors = choice.recipes != [BY_AGE]
+    most = _rows_to_fit(training, settings)
+    searched_all = not whole.is_history and comparison.rows == len(whole.label) <= most
+    known = choice.trial.scores if searched_all else None
+    full = whole if uses_sensors else whole.restricted(without_sensors)
+    fitted = [fit_variant(full, choice.recipes, settings, most, known)]
     if (life := training.features.of_kinds("life")).any():
-        fitted.append(fit_variant(whole.restricted(~life), choice.recipes, settings))
+        fitted.append(fit_variant(whole.restricted(~life), choice.recipes, settings, most))
     name, scores = choice.trial.recipe.name, fitted[0][1]
     scored = ~np.isnan(scores)
     ranking = pd.DataFrame(
@@ -162,10 +137,12 @@ def tune(
             training.typical,
             fitted[0][0],
             fitted[1][0] if life.any() else None,
+            uses_sensors=uses_sensors,
+            kinds=_kind_model(whole, training),
         ),
         recipes=choice.recipes,
         average_precision=choice.trial.average_precision,
-        risks=[variant.calibration(own) for variant, own in fitted],
+        risks=[variant.calibration(out_of_fold) for variant, out_of_fold in fitted],
         unseen_risk=_cross_calibrated(whole, scores, settings),
         raw_brier=brier(whole.label[scored], scores[scored]),
         ranking=ranking.sort_values(
@@ -173,7 +150,33 @@ def tune(
         ),
         tuned=_tuned_beside_untuned(choice.trials),
         search=pd.DataFrame(choice.record),
-        rows=min(len(whole.label), settings.max_rows),
+        rows=min(len(whole.label), most),
+        signals=likeliest_signals(whole, training.features.plain),
+    )
+
+
+def _rows_to_fit(training: Training, settings: params.Tune) -> int:
+    if not training.dataset.horizon:
+        return settings.max_rows
+    failures = count_failures(training.rows, training.dataset)
+    return min(max(_HISTORY_ROWS, _HISTORY_ROWS_PER_FAILURE * failures), settings.max_rows)
+
+
+def _kind_model(whole: Problem, training: Training) -> KindModel | None:
+    """From the rows that are due, if at least two kinds of failure recur among them."""
+    events = training.rows[EVENT]
+    names = [
+        name for name, due in training.kinds.items() if events[due].nunique() >= LEAST_OF_A_KIND
+    ]
+    if len(names) < 2:
+        return None
+    kinds = training.kinds[names].to_numpy()
+    rows = at_random(np.flatnonzero(kinds.any(axis=1)), _MOST_KIND_ROWS)
+    # Screening would keep what tells failures from health, not one kind from another.
+    every_input = whole.settings.model_copy(update={"max_inputs": _MOST_KIND_INPUTS})
+    sample = replace(whole, settings=every_input).sample(rows)
+    return KindModel(
+        list(map(str, names)), fit_several_outputs(sample, kinds[rows], whole.settings.seed)
     )
 
 
