@@ -13,7 +13,7 @@ from forewarn.features.branches import Track
 from forewarn.features.derived import Derived
 from forewarn.features.flags import Flag
 from forewarn.features.lives import KnownLives
-from forewarn.features.memory import Scope
+from forewarn.features.memory import Memory, Scope, Segment
 from forewarn.features.tracker import Tracker
 from forewarn.features.transforms import Transforms
 from forewarn.features.validity import Validity
@@ -183,6 +183,19 @@ def test_window_mean_against_pandas(seed, width):
     values = readings_of(seed).values
     plain = pd.DataFrame(values).rolling(width, min_periods=1).mean()
     np.testing.assert_allclose(window_mean(values, width), plain, atol=1e-12)
+
+
+@given(seeds)
+def test_a_streak_is_the_recurrence_that_it_stands_for(seed):
+    grows, holds = np.random.default_rng(seed).random((2, 30, 3)) < [[[0.7]], [[0.2]]]
+    before = {"run/streak": np.array([[0.0, 5, 2]])}
+    shares = [Scope.NOTHING, Scope.RUN, Scope.LIFE]
+
+    def memory():
+        return Memory([Segment(10, own, before) for own in shares], 30)
+
+    expected = memory().accumulate("streak", grows, grows | holds)
+    assert_equal(memory().streak("streak", grows, holds), expected)
 
 
 def test_the_trend_of_a_line_is_its_slope():

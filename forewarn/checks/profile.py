@@ -99,7 +99,7 @@ def _columns(subject: Subject) -> pd.DataFrame:
     for role, names in roles.items():
         for name in names:
             row: dict[str, object] = {"column": name}
-            row |= ({"unit": schema.units.get(name, "")} if schema.units else {})
+            row |= {"unit": schema.units.get(name, "")} if schema.units else {}
             row |= {"role": role, "missing": tally.missing[name]}
             if role == "sensor" and subject.sample[name].count():
                 middle = subject.sample[name].median()

@@ -2,9 +2,11 @@
 
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -38,13 +40,20 @@ def each(
 
     `shared` travels to each worker once. Tasks must not depend on where or how often they run.
     """
-    run = _on_cluster if on_cluster() else _on_threads
+    run = _on_cluster if on_cluster() else on_threads
     return tracked(run(function, tasks, shared), len(tasks), doing)
 
 
-def _on_threads(
+def on_threads(
     function: Callable[..., Result], tasks: Sequence[Any], shared: Any
 ) -> Iterator[Result]:
+    """As `each`, but always on this machine, so that tasks may write into shared arrays.
+
+    A lone task keeps the cores for tasks of its own; within another task, there are none to spare.
+    """
+    if len(tasks) < 2 or threading.current_thread() is not threading.main_thread():
+        yield from (function(shared, task) for task in tasks)
+        return
     # Threads, because the heavy loops release the GIL and a new process would import for seconds.
     with threadpool_limits(1):
         pool = ThreadPoolExecutor(cores(), initializer=threadpool_limits, initargs=(1,))
@@ -52,6 +61,15 @@ def _on_threads(
             yield from pool.map(lambda task: function(shared, task), tasks)
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def prefetched(items: Iterator[Result]) -> Iterator[Result]:
+    """The same items, each made on another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(list, islice(items, 1))
+        while ready := coming.result():
+            coming = pool.submit(list, islice(items, 1))
+            yield ready[0]
 
 
 def _on_cluster(

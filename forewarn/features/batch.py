@@ -174,31 +174,50 @@ class Batch:
         return self.has_baseline & (self.life_position < self.transforms.baseline)
 
     @cached_property
+    def _baseline_steps(self) -> tuple[Array, Array, Array]:
+        """The sums and counts at the few rows where they may change, and each row's place there."""
+        length, sensors = self.transforms.baseline, self.raw.shape[1]
+        if not self._stretches:
+            return np.zeros((1, sensors)), np.zeros((1, sensors)), np.zeros(len(self), int)
+        early = self.life_position < PATIENCE * length
+        chosen = early.copy()
+        chosen[self._sizes.cumsum() - self._sizes] = True
+        readings, memory = self.corrected[chosen, :sensors], self.memory.of_rows(chosen)
+        usable = ~np.isnan(readings) & early[chosen, None]
+        counts = memory.accumulate(_COUNTS, usable, scope=Scope.LIFE)
+        taken = np.where(usable & (counts <= length), readings, 0)
+        totals = memory.accumulate(_TOTALS, taken, scope=Scope.LIFE)
+        return totals, np.minimum(counts, length), chosen.cumsum() - 1
+
+    @property
     def baseline_sums(self) -> tuple[Array, Array]:
         """Rows × sensors: the sums of the life's first corrected readings, and their numbers."""
-        readings, length = self.corrected[:, : self.raw.shape[1]], self.transforms.baseline
-        early = ~np.isnan(readings) & (self.life_position < PATIENCE * length)[:, None]
-        counts = self.accumulate(_COUNTS, early, scope=Scope.LIFE)
-        taken = np.where(early & (counts <= length), readings, 0)
-        return self.accumulate(_TOTALS, taken, scope=Scope.LIFE), np.minimum(counts, length)
+        totals, counts, place = self._baseline_steps
+        return totals[place], counts[place]
 
     @cached_property
     def baseline(self) -> Array:
         """As `corrected`, but the mean of the life's first readings; NaN where there is none."""
-        return self.transforms.derived.extend(ratio(*self.baseline_sums))
+        totals, counts, place = self._baseline_steps
+        return self.transforms.derived.extend(ratio(totals, counts))[place]
 
-    @property
+    @cached_property
     def lacks_baseline(self) -> Array:
         """Whether it has a reading of a sensor for which there is no baseline."""
-        unknown = np.isnan(self.baseline[:, : self.raw.shape[1]])
-        return np.asarray((unknown & ~np.isnan(self.sensors)).any(axis=1))
+        _, counts, place = self._baseline_steps
+        lacks = np.zeros(len(self), bool)
+        rows = np.flatnonzero((counts == 0).sum(axis=1)[place])
+        lacks[rows] = ((counts[place[rows]] == 0) & ~np.isnan(self.sensors[rows])).any(axis=1)
+        return lacks
 
     @property
     def flags(self) -> Array:
         """What the transforms have to say of each row."""
         flags = np.zeros(len(self), np.int32)
-        flags[self.stuck.any(axis=1)] |= Flag.STUCK
-        flags[(np.isnan(self.sensors) & ~self.stuck).any(axis=1)] |= Flag.MISSING_READING
+        if self.stuck.any():
+            flags[self.stuck.any(axis=1)] |= Flag.STUCK
+        if (missing := np.isnan(self.sensors)).any():
+            flags[(missing & ~self.stuck).any(axis=1)] |= Flag.MISSING_READING
         for name, codes in zip(self.transforms.levels, self.categories.T, strict=True):
             empty = self._readings.categories[name].codes[self._taken] < 0
             flags[empty] |= Flag.MISSING_READING

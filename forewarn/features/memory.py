@@ -5,7 +5,7 @@ batch, so a result never depends on how the readings were cut up. For that, a na
 for once in every batch, and always with the same shape.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 import numpy as np
@@ -71,32 +71,51 @@ class Memory:
 
         `decay` broadcasts against `values`. Neither may hold NaN.
         """
-        from scipy.linalg.lapack import dtbtrs
-
         window = self._recall(name, values, 1, scope, 0.0)
-        # The recurrence is a bidiagonal system, with the columns one after another.
-        factors = np.zeros(window.values.shape, order="F")
-        factors[window.new] = decay
-        band = np.zeros((2, factors.size), order="F")
-        band[1, :-1] = -factors.ravel("F")[1:]
-        totals = window.values.ravel("F")
-        if len(totals):
-            totals, _ = dtbtrs(band, totals, uplo="L", diag="U")
-        window = Window(totals.reshape(factors.shape, order="F"), window.new, window.starts, 1)
-        self._keep(name, window, scope)
-        return window.values[window.new]
+        return self._kept_totals(name, window, _recurrence(window, decay), scope)
+
+    def streak(self, name: str, grows: Array, holds: Array, scope: Scope = Scope.RUN) -> Array:
+        """How many rows on end `grows` has been true. A row that `holds` does not break it.
+
+        The same as `accumulate(name, grows, grows | holds)`, but quicker where both are rare.
+        """
+        window = self._recall(name, grows, 1, scope, 0.0)
+        within = np.ones(window.values.shape, bool)
+        within[window.new] = grows | holds
+        column, row = np.nonzero(within.T)
+        is_start = np.zeros(len(within), bool)
+        is_start[window.starts] = True
+        added = window.values[row, column]
+        running = added.cumsum()
+        opens = (np.diff(row, prepend=0) != 1) | is_start[row]
+        window.values[row, column] = running - np.maximum.accumulate((running - added) * opens)
+        return self._kept_totals(name, window, window.values, scope)
 
     def exponential_mean(
         self, name: str, values: Array, decay: Array | float, scope: Scope = Scope.RUN
     ) -> Array:
         """The mean of the readings so far, each weighted down by every `decay` since it came."""
-        present, columns = ~np.isnan(values), values.shape[1]
-        if np.ndim(decay) and np.shape(decay)[-1] > 1:
-            decay = np.concatenate([decay, decay], axis=-1)
-        totals = self.accumulate(
-            name, np.hstack([np.where(present, values, 0), present]), decay, scope
-        )
-        return ratio(totals[:, :columns], totals[:, columns:])
+        present = ~np.isnan(values)
+        totals = self.accumulate(name, np.where(present, values, 0), decay, scope)
+        window = self._recall(f"{name} weights", present, 1, scope, 0.0)
+        first = window.values[:, :1]
+        if np.shape(decay)[-1:] in ((), (1,)) and (window.values == first).all():
+            # With no reading missing, every column has the same weights.
+            weights = np.broadcast_to(
+                _recurrence(replace(window, values=first), decay), window.values.shape
+            )
+        else:
+            weights = _recurrence(window, decay)
+        return ratio(totals, self._kept_totals(f"{name} weights", window, weights, scope))
+
+    def of_rows(self, chosen: Array) -> "Memory":
+        """The same memory for some of the rows, among which must be one of each segment."""
+        counts = np.add.reduceat(chosen, self._sizes.cumsum() - self._sizes, dtype=int).tolist()
+        segments = [
+            Segment(count, segment.shares, segment.before, segment.after)
+            for segment, count in zip(self._segments, counts, strict=True)
+        ]
+        return Memory(segments, sum(counts))
 
     def before(self, name: str, blank: float, scope: Scope) -> tuple[Array, Array]:
         """For one number that a loop carries: the first row of each scope, and its value there."""
@@ -107,6 +126,10 @@ class Memory:
         """Keeps the number that `before` gives, from its value after each row."""
         for segment, end in zip(self._segments, self._sizes.cumsum(), strict=True):
             segment.after[memory_key(name, scope)] = values[end - 1 : end, None].copy()
+
+    def _kept_totals(self, name: str, window: Window, totals: Array, scope: Scope) -> Array:
+        self._keep(name, replace(window, values=totals), scope)
+        return totals[window.new]
 
     def _groups(self, scope: Scope) -> tuple[list[Segment], Array]:
         """The segments at which this scope begins in the batch, and each row's group."""
@@ -140,3 +163,23 @@ class Memory:
         ends = last + 1 + window.rows * (self._groups(scope)[1][last] + 1)
         for segment, end in zip(self._segments, ends.tolist(), strict=True):
             segment.after[key] = window.values[end - window.rows : end].copy()
+
+
+def _recurrence(window: Window, decay: Array | float) -> Array:
+    """Each value plus `decay` times the result before it. A machine's earlier row starts anew.
+
+    That is a bidiagonal system, with the columns one after another, which LAPACK solves in order.
+    """
+    from scipy.linalg.lapack import dtbtrs
+
+    rows, columns = window.values.shape
+    if not window.values.size:
+        return window.values
+    by_column = np.shape(decay)[-1:] not in ((), (1,))
+    factors = np.zeros((rows, columns if by_column else 1), order="F")
+    factors[window.new] = decay
+    band = np.zeros((2, factors.size), order="F")
+    band[0] = -factors.ravel("F")
+    sides = window.values.reshape(factors.size, -1, order="F")
+    totals, _ = dtbtrs(band, sides, uplo="U", trans="T", diag="U")
+    return totals.reshape(rows, columns, order="F")

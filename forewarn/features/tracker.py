@@ -6,7 +6,7 @@ from the batches that it makes. How the readings were cut up changes nothing.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -73,20 +73,32 @@ class Tracker:
 
         Each batch must be worked on before the next is asked for, which starts from its memory.
         """
+        return chain.from_iterable(self.lanes(readings, flags))
+
+    def lanes(self, readings: Readings, flags: Array) -> list[Iterator[Batch]]:
+        """As `batches`, in series that share no machine and so can be worked on side by side."""
         size = max(_CELLS_PER_BATCH // readings.values.shape[1], _LEAST_ROWS_PER_BATCH)
         if not self._schema.series:
             flags[readings.running != 1] |= Flag.NOT_RUNNING
-            rows = np.flatnonzero(readings.running == 1)
-            for start in range(0, len(rows), size):
-                yield Batch(self.transforms, readings, rows[start : start + size], [], self.records)
+            order = np.flatnonzero(readings.running == 1)
+            starts = np.arange(0, len(order), size)
+        else:
+            timed = np.isfinite(readings.time) | (self._schema.time is None)
+            placed = (readings.unit.codes >= 0) & timed
+            flags[~placed] |= Flag.NO_MACHINE_OR_TIME
+            order = np.flatnonzero(placed)
+            order = order[np.argsort(readings.unit.codes[order], kind="stable")]
+            machine = readings.unit.codes[order]
+            starts = np.unique(np.searchsorted(machine, machine[::size]))
+        lanes = (order[start:end] for start, end in pairwise([*starts.tolist(), len(order)]))
+        return [self._lane(readings, rows, size, flags) for rows in lanes]
+
+    def _lane(self, readings: Readings, rows: Array, size: int, flags: Array) -> Iterator[Batch]:
+        if not self._schema.series:
+            yield Batch(self.transforms, readings, rows, [], self.records)
             return
-        timed = np.isfinite(readings.time) | (self._schema.time is None)
-        placed = (readings.unit.codes >= 0) & timed
-        flags[~placed] |= Flag.NO_MACHINE_OR_TIME
-        order = np.flatnonzero(placed)
-        order = order[np.argsort(readings.unit.codes[order], kind="stable")]
-        for start in range(0, len(order), size):
-            yield from self._batches_of(readings, order[start : start + size], flags)
+        for part in np.array_split(rows, max(round(len(rows) / size), 1)):
+            yield from self._batches_of(readings, part, flags)
 
     def _batches_of(self, readings: Readings, order: Array, flags: Array) -> Iterator[Batch]:
         """One batch, and one more each time that some machine's readings change branch."""

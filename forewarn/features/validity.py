@@ -53,7 +53,7 @@ class Validity:
         readings = values[:, watched]
         same = readings == memory.window("readings", readings, 1).lag(1)
         # A missing reading neither ends a rest nor adds to it.
-        repeats = memory.accumulate("rests", same, same | np.isnan(readings))
+        repeats = memory.streak("rests", same, np.isnan(readings))
         stuck[:, watched] = same & (repeats + 1 >= self.stuck_after[watched])
         if not stuck.any():
             return values, stuck

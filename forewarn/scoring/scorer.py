@@ -1,10 +1,11 @@
 """Readings in, scores and alarms out. Evaluation, `score`, `watch` and Python all use it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
+from forewarn.core import parallel
 from forewarn.core.arrays import Array
 from forewarn.dataset.lives import Repairs
 from forewarn.features.batch import Batch
@@ -46,7 +47,7 @@ class Scorer:
 
     def remarks(self) -> list[str]:
         """What the user should hear of the readings since this was last asked."""
-        remarks, self.tracker.remarks = self.tracker.remarks, []
+        remarks, self.tracker.remarks = sorted(self.tracker.remarks), []
         return remarks
 
     def score(
@@ -73,10 +74,14 @@ class Scorer:
         if stuck:
             scores[STUCK] = np.zeros(readings.values.shape, bool)
         flags = np.zeros(len(readings), np.int32) if flags is None else flags.copy()
-        for batch in self.tracker.batches(readings, flags):
-            flags[batch.rows] |= self._score_batch(batch, scores, reasons)
-            if stuck:
-                scores[STUCK][batch.rows] = batch.stuck
+
+        def score_lane(_: None, batches: Iterator[Batch]) -> None:
+            for batch in batches:
+                flags[batch.rows] |= self._score_batch(batch, scores, reasons)
+                if stuck:
+                    scores[STUCK][batch.rows] = batch.stuck
+
+        list(parallel.on_threads(score_lane, self.tracker.lanes(readings, flags), None))
         flags[np.isnan(readings.values).any(axis=1)] |= Flag.MISSING_READING
         flagged = np.flatnonzero(flags)
         kinds, kind = np.unique(flags[flagged], return_inverse=True)

@@ -69,8 +69,8 @@ class _Job:
 
     def streamed(self, chronology: Chronology, files: list[Path] | None = None) -> Iterator[Scored]:
         scorer = self.bundle.scorer(self.new, self.repairs)
-        for cells in self.pieces(files):
-            readings = self.parse(cells)
+        parsed = ((cells, self.parse(cells)) for cells in self.pieces(files))
+        for cells, readings in parallel.prefetched(parsed):
             flags = chronology.silent_flags(readings)
             scores = scorer.score(readings, flags, expected=bool(self.recorder))
             if self.recorder:
