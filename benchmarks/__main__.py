@@ -13,7 +13,7 @@ from benchmarks.scoreboard import ANALYSES
 NAMES = [
     "scoreboard",
     "source", "detection", "speed", "health", "dtw", "warning", "serving", "review", "scale",
-    "timing",
+    "timing", "notifications", "load",
 ]  # fmt: skip
 
 chosen, options = sys.argv[1:] or NAMES, {}

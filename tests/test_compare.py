@@ -1,4 +1,4 @@
-"""`forewarn compare`, and training on the page's feedback."""
+"""`forewarn compare`."""
 
 from dataclasses import replace
 

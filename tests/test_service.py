@@ -161,3 +161,11 @@ def test_a_state_that_is_newer_or_damaged_is_refused_and_left_alone(tmp_path):
     with pytest.raises(ForewarnError, match=r"not a database.*--fresh"), engine_in(tmp_path):
         pass
     assert (tmp_path / FILE_NAME).read_bytes() == b"not a database" * 100
+
+
+def test_a_memory_that_cannot_be_read_is_rebuilt_from_the_readings(tmp_path):
+    with engine_in(tmp_path, new=True) as engine:
+        rows = feed(engine, LONG[:600])
+        assert engine.database.query("UPDATE memories SET memory = x'00' RETURNING machine")
+    with engine_in(tmp_path, new=True) as engine:
+        assert_scored_as_a_file(rows + feed(engine, LONG[600:700]), LONG[:700], new=True)

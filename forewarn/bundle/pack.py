@@ -26,7 +26,7 @@ def pack(data: PreparedData, params: Params, parts: dict[str, Any]) -> Bundle:
     if not models:
         reasons = " ".join(f"{analyses()[name].title}: {why}" for name, why in parts.items())
         raise UnsupportedError(f"no model could be made. {reasons}")
-    rows, digests, baselines = zip(*data.map(_summary, None, "baselines"), strict=True)
+    rows, digests, latest, baselines = zip(*data.map(_summary, None, "baselines"), strict=True)
     provenance: dict[str, str | int] = {
         "forewarn": forewarn.__version__,
         "data": params.data.path,
@@ -34,6 +34,8 @@ def pack(data: PreparedData, params: Params, parts: dict[str, Any]) -> Bundle:
         "training_rows": data.split.training_rows,
         "readings_hash": f"{sum(digests) % 2**64:016x}",
     }
+    if (clock := data.dataset.schema.clock).kind == "dates":
+        provenance["trained_until"] = clock.say_time(max(latest))
     sample = data.sample()
     train = sample[data.rows_on("train", sample)]
     readings = train[data.dataset.schema.sensors].to_numpy(float)
@@ -50,8 +52,11 @@ def pack(data: PreparedData, params: Params, parts: dict[str, Any]) -> Bundle:
     )
 
 
-def _summary(data: PreparedData, table: pd.DataFrame, _: None) -> tuple[int, int, Array]:
-    """A partition's rows, their digest, and for each life: readings seen, sums and counts."""
+def _summary(data: PreparedData, table: pd.DataFrame, _: None) -> tuple[int, int, float, Array]:
+    """A partition's rows, their digest, its last training time, and each life's baseline.
+
+    A baseline is the readings seen, then their sums and counts by sensor.
+    """
     schema = data.dataset.schema
     digest = pd.util.hash_pandas_object(table[[TIME, *schema.sensors]]).to_numpy().sum()
     baselines: dict[int, Array] = {}
@@ -64,7 +69,13 @@ def _summary(data: PreparedData, table: pd.DataFrame, _: None) -> tuple[int, int
             last = np.diff(life, append=-1) != 0
             baselines |= dict(zip(life[last].tolist(), state[last], strict=True))
     columns = 1 + 2 * len(schema.sensors)
-    return len(table), int(digest), np.reshape(list(baselines.values()), (-1, columns))
+    latest = table[TIME].to_numpy()[data.rows_on("train", table)].max(initial=-np.inf)
+    return (
+        len(table),
+        int(digest),
+        float(latest),
+        np.reshape(list(baselines.values()), (-1, columns)),
+    )
 
 
 def _with_baselines(lives: KnownLives, baselines: Array) -> KnownLives:

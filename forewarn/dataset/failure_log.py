@@ -76,9 +76,13 @@ def read_log(path: Path, schema: Schema) -> Cells:
 
 
 def read_logs(paths: Sequence[Path], schema: Schema) -> Cells:
-    """Several exports of one log, which must have the same columns, as one."""
+    """Several exports of one log, which must have the same columns, as one.
+
+    The service's feedback has only the columns that the params name.
+    """
     logs = [read_log(path, schema) for path in paths]
-    for log in logs[1:]:
+    logs.sort(key=lambda log: bool(log.find(VERDICT_KIND)))
+    for log in (log for log in logs[1:] if not log.find(VERDICT_KIND)):
         if len(log.columns) != len(logs[0].columns) or not all(map(log.find, logs[0].columns)):
             raise ForewarnError(
                 f"{log.source} has other columns than {logs[0].source}: {listed(log.columns)}. "

@@ -21,7 +21,7 @@ from forewarn.service.state.repair_log import Repair, RepairLog
 from forewarn.sources.schema import Schema
 
 _FAILURE, _PLANNED_WORK = "Breakdown", "Overhaul"  # where the training log had no such word
-_VERDICT, _NOTE = "forewarn verdict", "forewarn note"
+_VERDICT, _NOTE = VERDICT_KIND, "forewarn note"  # columns; training knows an export by the first
 
 
 def export_feedback(state: Path | None, out: Path) -> list[str]:

@@ -17,6 +17,7 @@ import forewarn
 from forewarn.bundle.bundle import Bundle
 from forewarn.core import archive, limits
 from forewarn.core.arrays import Array, runs
+from forewarn.core.errors import ForewarnError
 from forewarn.dataset.lives import Repairs
 from forewarn.features.batch import PATIENCE
 from forewarn.features.branches import Track
@@ -88,9 +89,7 @@ class Machines:
         for number, name, raised, made_by, saved, raw in rows:
             machine = self.by_key[fold(name)] = self._new_machine(number, name)
             machine.raised, machine.readings = json.loads(raised), self.stored.count(number)
-            if made_by == self._made_by:
-                self._recall(machine, saved, raw)
-            else:
+            if made_by != self._made_by or not self._recall(machine, saved, raw):
                 outdated.append(machine)
         self._replay(machine for machine in self.by_key.values() if machine.saved)
         self.rebuild(outdated)
@@ -256,13 +255,18 @@ class Machines:
             assert track
             track.branches[at] = replace(branch, memory=memory)
 
-    def _recall(self, machine: Machine, number: int, raw: bytes) -> None:
-        with archive.reading(f"The memory of {machine.name}", "state"):
-            memory = archive.from_bytes(raw, _Memory)
+    def _recall(self, machine: Machine, number: int, raw: bytes) -> bool:
+        """Whether the stored memory could be taken up."""
+        try:
+            with archive.reading(machine.name, "memory"):
+                memory = archive.from_bytes(raw, _Memory)
+        except ForewarnError:
+            return False
         machine.saved, machine.time = number, memory.time
         machine.latest, machine.drift.found = json.loads(memory.latest), memory.drift
         if memory.track:
             self.scorer.tracker.tracks[fold(machine.name)] = memory.track
+        return True
 
     def _save(self, machine: Machine) -> None:
         """Stores its memory, after which its oldest readings can go."""
