@@ -1,7 +1,7 @@
 """The early warning on real and simulated upsets, beside a level alarm.
 
-The trend's constants were chosen on simulations like `upsets.py`, with other seeds, and with the
-real climb, the spikes and the slow climb in view.
+The trend's constants were chosen on simulations like tests/upsets.py, with other seeds. The real
+climb, the spikes, the slow climb and the simulated columns were in view during development.
 """
 
 import numpy as np
@@ -33,7 +33,7 @@ def _deployed(project):
     return project.run("bundle").model
 
 
-def _beside_level_alarm(name, project):
+def _beside_level_alarm(name, project, real=False):
     study = project.result("forecast", ForecastStudy)
     ours, level = (row for _, row in study.warnings.iterrows())
     metrics = {
@@ -42,7 +42,7 @@ def _beside_level_alarm(name, project):
         "median lead": "median lead",
     }
     for key, metric in metrics.items():
-        yield Row(name, False, metric, ours[key], level[key], LEVEL_ALARM)
+        yield Row(name, real, metric, ours[key], level[key], LEVEL_ALARM)
 
 
 def _lead(scores, readings, limit):
@@ -63,6 +63,18 @@ def _real_column(scratch):
         warned = np.flatnonzero(model.score(readings)["warning"] == 1)[-1]
         past = np.flatnonzero(readings["PDI701"] >= 10)[-1]
         yield Row(name, True, f"warning stays after {spike} [s]", warned - past)
+
+
+def _not_developed_on(scratch):
+    """Public degradation data, with a limit that most machines pass shortly before they fail."""
+    engines = pd.read_csv(MIRROR / "cmapss/train_FD003.txt", sep=r"\s+", header=None)
+    engines = engines[[0, 1, 8]].set_axis(["Unit", "Cycle", "T50"], axis=1)
+    project = _trained(scratch / "engines", engines, signal="T50", limit=1_425)
+    yield from _beside_level_alarm("C-MAPSS FD003, T50 to 1,425", project)
+    bearings = pd.read_csv(MIRROR / "bearings_femto/features.csv")[["bearing", "time_s", "h_rms"]]
+    options = {"unit": "bearing", "time": "time_s", "signal": "h_rms", "limit": 1.5}
+    project = _trained(scratch / "bearings", bearings, **options)
+    yield from _beside_level_alarm("FEMTO bearings, RMS to 1.5 g", project, real=True)
 
 
 def _slow_climb(scratch):
@@ -96,8 +108,9 @@ def _never_seen(scratch):
 
 
 def rows(scratch):
-    """Leads are in readings."""
+    """Leads are in the unit of each set's time."""
     yield from _real_column(scratch / "real")
+    yield from _not_developed_on(scratch)
     if PLANTS.is_dir():
         yield from _slow_climb(scratch / "slow")
     yield from _never_seen(scratch / "calm")

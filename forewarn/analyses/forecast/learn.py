@@ -24,7 +24,7 @@ from forewarn.analyses.forecast.record import tally
 from forewarn.analyses.forecast.results import COVERAGE, EARLY_WARNING, LEVEL_ALARM, Learned
 from forewarn.analyses.forecast.states import States, slope_and_median
 from forewarn.analyses.forecast.training import Training
-from forewarn.analyses.forecast.tuning import Rehearsal, choose_triggers, is_dangerous
+from forewarn.analyses.forecast.tuning import Rehearsal, choose_triggers, dangerous_states
 from forewarn.analyses.forecast.warning import Signs, Triggers, WarningModel
 from forewarn.analyses.prepared import PreparedData
 from forewarn.core import parallel
@@ -148,13 +148,13 @@ def _triggers(
 ) -> Triggers:
     """States that the user has `named` warn whatever they are worth."""
     if named is None:
-        return choose_triggers(rehearsal, [s for s in by_state if is_dangerous(by_state[s])])
+        return choose_triggers(rehearsal, dangerous_states(by_state))
     if max(named, default=0) > len(by_state):
         raise ForewarnError(
             f"forecast.dangerous names state {max(named)}, but there are {len(by_state)}. "
             "Take the numbers from the report."
         )
-    return replace(choose_triggers(rehearsal, []), states=named)
+    return replace(choose_triggers(rehearsal, [[]]), states=named)
 
 
 def _errors_out_of_fold(

@@ -57,7 +57,9 @@ def _causes(study: ForecastStudy, clock: Clock) -> list[str]:
     triggers, causes = study.triggers, ["it is past its limit"]
     if triggers.chance is not None:
         horizon = clock.say(study.horizon)
-        causes.append(f"its chance of passing the limit within {horizon} is {triggers.chance:.0%}")
+        causes.append(
+            f"its chance of passing the limit within {horizon} reaches {triggers.chance:.0%}"
+        )
     if triggers.forecast:
         causes.append("its forecast passes the limit")
     if triggers.states:

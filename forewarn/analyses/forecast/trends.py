@@ -18,7 +18,7 @@ _FARTHEST = 5  # ways; a wild reading is cut to this, or it would tilt the long 
 _TINY = 1e-12
 
 # A line counts for more if it is straight, if it is long, and if recent readings lie on it.
-_FOR_STRAIGHTNESS, _FOR_LENGTH, _AGAINST_BIAS = 2.0, 0.6, 3.0
+_FOR_STRAIGHTNESS, _FOR_LENGTH, _AGAINST_BIAS = 1.25, 0.7, 3.0
 _NOISE_OVER_SHORTEST = 3  # more scatter than this at a longer scale is a bend, and not noise
 _LASTS = 7  # a trend fades over this many times the spread of its readings' ages
 _PEAK_NOISES = 2.5  # how far above its level a signal peaks within a horizon

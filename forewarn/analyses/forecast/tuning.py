@@ -1,9 +1,13 @@
 """Setting the warning on the training rows, each judged by what has not seen its fold."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
+import pandas as pd
+from scipy.ndimage import uniform_filter1d
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
@@ -26,6 +30,7 @@ _WEIGHT_DOUBTS = np.array([0.5, 4, 4, 4, 2])  # how far each may stray from UNCA
 _INDEPENDENT_PER_HORIZON = 3  # neighbouring rows say much the same
 _CALIBRATION_ROWS = 30_000
 _LEVEL_CUTS = 300
+_LOWEST_LEVEL = 0.25  # of the way to the limit; a level alarm below that says nothing of it
 
 
 @dataclass(frozen=True)
@@ -100,46 +105,66 @@ class Rehearsal:
         return float(gains.sum() - _FALSE_WARNING * outcomes.false_alarm.sum())
 
     @cached_property
-    def _level_alarms(self) -> tuple[Array, Array]:
-        """Levels from the highest down, and the most false warnings of any level down to each."""
+    def _level_alarms(self) -> pd.DataFrame:
+        """The counts of a level alarm, by its level, from the limit down."""
+        crossing, limit = self.training.crossing, self.training.signal.limit
         level = self.training.record.sustained(self.signs.level)[self.rows]
-        cuts = self.timeline.cuts(level, _LEVEL_CUTS)
-        return cuts, self.timeline.counts_at(level, cuts)["false_alarms"].cummax().to_numpy()
+        lowest = crossing.typical + _LOWEST_LEVEL * crossing.span
+        cuts = np.r_[limit, self.timeline.cuts(level, _LEVEL_CUTS).clip(lowest, limit), lowest]
+        cuts = np.unique(cuts)[::-1]
+        return self.timeline.counts_at(level, cuts).set_axis(cuts)
 
     def level_alarm(self, false_warnings: int) -> Triggers:
         """The plain rival: the lowest level that gives no more false warnings than these."""
-        cuts, counts = self._level_alarms
-        level = min([self.training.signal.limit, *cuts[counts <= false_warnings]])
-        return Triggers(level=float(level))
+        levels = self._level_alarms.index[self._level_alarms["false_alarms"] <= false_warnings]
+        return Triggers(level=float(min(levels, default=self.training.signal.limit)))
 
-    def loses_to_level_alarm(self, triggers: Triggers) -> bool:
-        """Whether the rival catches more upsets or, among enough of them, as many and sooner."""
+    def beaten_by(self, triggers: Triggers) -> Triggers | None:
+        """A level alarm that catches more upsets with no more false warnings, if there is one.
+
+        Among enough upsets, one that catches as many also wins if it is sooner or quieter.
+        """
         ours = tally(self.outcomes(triggers))
-        rival = tally(self.outcomes(self.level_alarm(int(ours["false warnings"]))))
-        if rival["caught"] != ours["caught"]:
-            return rival["caught"] > ours["caught"]
-        return ours["caught"] >= LEAST_UPSETS and rival["median lead"] > ours["median lead"]
+        counts = self._level_alarms["false_alarms"].to_numpy()
+        for false_warnings in np.unique(counts[counts <= ours["false warnings"]]).tolist():
+            rival = tally(self.outcomes(alarm := self.level_alarm(false_warnings)))
+            gains = np.array([rival[key] - ours[key] for key in ("caught", "median lead")])
+            gains = np.append(gains, ours["false warnings"] - rival["false warnings"])
+            is_better = ours["caught"] >= LEAST_UPSETS and (gains >= 0).all() and gains.any()
+            if is_better or rival["caught"] > ours["caught"]:
+                return alarm
+        return None
 
 
-def is_dangerous(outcomes: Outcomes) -> bool:
-    """Whether a state's warnings were followed by the limit often and reliably enough."""
-    return outcomes.counts.caught >= LEAST_UPSETS and outcomes.counts.precision >= _SURE
+def dangerous_states(by_state: Mapping[int, Outcomes]) -> list[list[int]]:
+    """Sets of states worth trying: all that led to the limit often and reliably, then fewer."""
+    counts = {state: outcomes.counts for state, outcomes in by_state.items()}
+    reliable = [
+        state
+        for state, count in counts.items()
+        if count.caught >= LEAST_UPSETS and count.precision >= _SURE
+    ]
+    flawless = [state for state in reliable if not counts[state].false_alarms]
+    return [list(states) for states in dict.fromkeys([tuple(reliable), tuple(flawless), ()])]
 
 
-def choose_triggers(rehearsal: Rehearsal, dangerous: list[int]) -> Triggers:
-    """The threshold of the chance that is worth most, unless a level alarm beats it.
+def choose_triggers(rehearsal: Rehearsal, state_sets: list[list[int]]) -> Triggers:
+    """The states and the threshold of the chance that are worth most, unless a level alarm wins.
 
-    Then that level warns as well; and if the two together still lose, it warns alone.
+    Then its level warns as well; and if the two together still lose, it warns alone.
     """
 
-    def net_worth(triggers: Triggers) -> float:
-        unusual = abs(logit(triggers.chance) - logit(USUAL_CHANCE))
-        return rehearsal.worth(rehearsal.outcomes(triggers)) - _UNUSUAL_CHANCE * unusual
+    unusual = _UNUSUAL_CHANCE * np.abs(logit(_CHANCES) - logit(USUAL_CHANCE))
 
-    ours = max((Triggers(True, dangerous, chance) for chance in _CHANCES), key=net_worth)
-    if not rehearsal.loses_to_level_alarm(ours):
+    def best(level: float | None) -> Triggers:
+        options = [Triggers(True, *option, level) for option in product(state_sets, _CHANCES)]
+        worths = [rehearsal.worth(rehearsal.outcomes(option)) for option in options]
+        # With its neighbours', since a threshold at the edge of a false warning is just lucky.
+        smoothed = uniform_filter1d(np.reshape(worths, (len(state_sets), -1)), 3, mode="nearest")
+        return options[(smoothed - unusual).round(9).argmax()]
+
+    ours = best(level=None)
+    if not (rival := rehearsal.beaten_by(ours)):
         return ours
-    rival = rehearsal.level_alarm(rehearsal.outcomes(ours).counts.false_alarms)
-    joined = (replace(ours, chance=chance, level=rival.level) for chance in _CHANCES)
-    both = max(joined, key=net_worth)
-    return rival if rehearsal.loses_to_level_alarm(both) else both
+    both = best(rival.level)
+    return rehearsal.beaten_by(both) or both
