@@ -289,6 +289,7 @@ def test_opc_ua_honours_source_times_and_status_codes_and_reconnects(tmp_path):
         ("mqtt://localhost", {}, "a host and a topic"),
         ("postgresql://me:s3cret@localhost/db", {}, "pass --query"),
         ("pigeon://me:s3cret@localhost/db", {"query": "SELECT 1"}, "driver"),
+        ("mqtt://me:s3cret/x@localhost/plant", {}, "host or port"),
         ("nothing.csv", {}, "not a file"),
         (MODEL.with_name("model_scores.parquet"), {}, "--speed"),
     ],

@@ -51,7 +51,6 @@ class Follower:
                     for delivery in deliveries:
                         self._is_up()
                         self._has_ended = delivery.is_last
-                        self.tick()
                         yield delivery
                 return
             except (ForewarnError, OSError) as error:
@@ -63,11 +62,10 @@ class Follower:
             retry_at = time.monotonic() + min(2**self._failures / 4, _LONGEST_RETRY_SECONDS)
             while time.monotonic() < retry_at:
                 time.sleep(TICK_SECONDS)
-                self.tick()
                 yield Delivery()
 
     def tick(self) -> None:
-        """Looks at the clock and at the file of repairs."""
+        """Looks at the clock and at the file of repairs. Call it often, from one thread."""
         self._take_repairs(is_first=False)
         self._listen()
         if time.monotonic() < self._next_tick:

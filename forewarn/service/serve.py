@@ -53,7 +53,7 @@ def serve(
                 )
             )
             print(f"The fleet page is at {url}", flush=True)
-            _run(server, listener, engine, [posted.work, _following(engine, follower, source)])
+            _run(server, listener, engine, _steps(engine, follower, source, posted))
 
 
 def _listening(host: str, port: int) -> socket.socket:
@@ -75,18 +75,23 @@ def _url(host: str, port: int) -> str:
     return f"http://[{name}]:{port}/" if ":" in name else f"http://{name}:{port}/"
 
 
-def _following(engine: Engine, follower: Follower, source: Source | None) -> Callable[[], None]:
-    """One step of following the source or, once there is none, of keeping time."""
+def _steps(
+    engine: Engine, follower: Follower, source: Source | None, posted: PostedReadings
+) -> list[Callable[[], None]]:
+    """What the threads repeat. Time is kept apart, so that a source that hangs is noticed."""
     deliveries = follower.deliveries(is_patient=True)
 
-    def step() -> None:
+    def follow() -> None:
         if source and (delivery := next(deliveries, None)):
             engine.take(delivery, source)
         else:
             time.sleep(TICK_SECONDS)
-            follower.tick()
 
-    return step
+    def keep_time() -> None:
+        time.sleep(TICK_SECONDS)
+        follower.tick()
+
+    return [posted.work, follow, keep_time]
 
 
 def _run(

@@ -29,6 +29,7 @@ def watch(
         try:
             _show([Answer(*pair) for pair in engine.database.note(_UNSHOWN, [])], engine, display)
             for delivery in follower.deliveries():
+                follower.tick()
                 # Answers are stored until they are shown, so that a kill in between loses none.
                 with engine.working():
                     if answers := engine.take(delivery, source):

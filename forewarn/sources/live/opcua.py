@@ -6,6 +6,7 @@ import queue
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC
@@ -31,6 +32,7 @@ from forewarn.sources.names import find, listed, require
 from forewarn.sources.schema import FILE, Schema
 
 SECURITY_VARIABLE = "FOREWARN_OPCUA_SECURITY"
+_CONNECTION_ERRORS = OSError, ua.UaError, CancelledError
 _PUBLISH_MILLISECONDS = 250
 _QUEUED_VALUES = 1_000  # that the server keeps for each node between two publications
 _NODES_PER_CALL = 500
@@ -83,7 +85,7 @@ class OpcUaSource:
                     logged = replace(as_cells(entries, self.name), decimal=".")
                     cells = regrid.add(logged, self._schema, say)
                     yield Delivery([cells] if cells else [], regrid.to_json())
-        except (OSError, ua.UaError) as error:
+        except _CONNECTION_ERRORS as error:
             raise self._address.down(error) from None
 
     @contextmanager
@@ -94,12 +96,18 @@ class OpcUaSource:
                 client.set_user(self._address.user)
                 client.set_password(self._address.password or "")
             if security := os.environ.get(SECURITY_VARIABLE):
-                client.set_security_string(security)
+                try:
+                    client.set_security_string(security)
+                except (ValueError, AttributeError, OSError, ua.UaError):
+                    raise ForewarnError(
+                        f"{SECURITY_VARIABLE} cannot be used. Check its files, and write it as in "
+                        "Basic256Sha256,SignAndEncrypt,client.der,client.pem"
+                    ) from None
             client.connect()
             try:
                 yield client
             finally:
-                with suppress(OSError, ua.UaError):
+                with suppress(*_CONNECTION_ERRORS):
                     client.disconnect()
 
     def _check(self, tags: dict[ua.NodeId, Tag], say: Say) -> None:

@@ -65,7 +65,13 @@ class Address:
     @classmethod
     def from_url(cls, url: str) -> Self:
         """The password is the URL's, or else the environment's."""
-        parts = urlsplit(url, allow_fragments=False)
+        try:
+            parts = urlsplit(url, allow_fragments=False)
+            parts.port  # noqa: B018
+        except ValueError:
+            raise ForewarnError(
+                f"The source's host or port is not valid. Put any password in {PASSWORD_VARIABLE}."
+            ) from None
         public = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
         password = unquote(parts.password) if parts.password else os.environ.get(PASSWORD_VARIABLE)
         return cls(url, public, unquote(parts.username) if parts.username else None, password)
