@@ -197,6 +197,7 @@ stages:
       - threshold.cost_repair
       - forecast.signal
       - forecast.limit
+      - forecast.direction
     deps:
       - data/readings
       - data/dataset.zip

@@ -17,7 +17,11 @@ from tests.project import FEW_CANDIDATES, STAGES, stages_until
 
 @pytest.mark.parametrize(
     ("example", "fitted"),
-    [("milling", {"risk", "health"}), ("fleet", {"risk", "health"}), ("column", {"forecast"})],
+    [
+        ("milling", {"risk", "health"}),
+        ("fleet", {"risk", "health", "remaining"}),
+        ("column", {"forecast"}),
+    ],
 )
 def test_changing_the_test_rows_changes_nothing_that_is_fitted(copy_of, example, fitted):
     project = copy_of(example)

@@ -12,7 +12,7 @@ from forewarn.project.template import EXAMPLES
 from forewarn.sources.files import tables_in
 from tests.watching import append, watching
 
-COLUMNS = ["risk", "alarm", "health", "health_alarm", "forecast", "warning"]
+COLUMNS = ["risk", "alarm", "health", "health_alarm", "remaining", "forecast", "warning"]
 FILES = {
     "milling": "milling.csv",
     "fleet": "readings.csv",

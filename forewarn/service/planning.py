@@ -85,14 +85,18 @@ def plan_readings(
         raise ForewarnError("No reading has both a machine and a time. Check the export.")
     rows = rows.iloc[np.lexsort((rows["time"], rows["curve"].notna()))]
     latest = rows.drop_duplicates("machine", keep="last")
-    known = [bundle.lives.identify(name) for name in latest["machine"]]
-    last_repair = [
-        max([-np.inf, *repairs.get(name, []), *bundle.lives.repairs.get(name, [])])
-        for name in known
-    ]
-    # A repair after the whole export ends was not yet known at the time that is planned from.
-    since = (latest["time"] < last_repair) & (np.array(last_repair) <= rows["time"].max())
-    return make_plan(_model(bundle), latest.assign(repaired=since), bundle.schema)
+    model, now = _model(bundle), rows["time"].max()
+
+    def repaired_since(name: str, time: float) -> bool:
+        machine = bundle.lives.identify(name)
+        # Of the training log, only work that explains why the machine is down now counts.
+        logged = [back for back in bundle.lives.repairs.get(machine, []) if back < now + model.week]
+        return any(
+            back > time for back in repairs.get(machine, []) + (logged if time < now else [])
+        )
+
+    repaired = list(map(repaired_since, latest["machine"], latest["time"]))
+    return make_plan(model, latest.assign(repaired=repaired), bundle.schema)
 
 
 def plan_file(bundle: Bundle, path: Path, out: Path, log: Path | None, new: bool) -> list[str]:

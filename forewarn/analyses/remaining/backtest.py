@@ -11,7 +11,6 @@ from forewarn.core.arrays import Array, Table, ratio
 
 PLAN = "follow the plan"
 _DRAWS = 300
-_LEAST_FAILURES = 5
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,7 @@ def backtest(
     training: Lifetimes, held_out: Lifetimes, machine: Array, serviced_at: Array, costs: Costs
 ) -> Backtest:
     """Prices each policy on the held-out lives. `machine` and `serviced_at` have an entry each."""
-    if (training.failed & training.start_known).sum() >= _LEAST_FAILURES:
-        training = training.select(training.start_known)  # the others would seem to die young
+    training = training.alike(start_known=True)  # the others would seem to die young
     learned = LifeTable.by_life(training.exit, training.failed, training.entry)
     rivals = tune_replacements(learned.pooled(), costs)
 
@@ -75,7 +73,7 @@ def backtest(
     plan_rate[1:] += spared / (ends - held_out.entry).sum()
 
     best = int(rates[:, 0].argmin())
-    saving = pd.Series(1 - ratio(plan_rate, rates[best]))
+    saving = pd.Series(ratio(rates[best] - plan_rate, rates[best, 0]))
     policies = {
         "policy": [PLAN, *(policy.name for policy in rivals)],
         "every": np.array([None, *(policy.every for policy in rivals)], float),

@@ -49,7 +49,7 @@ def _curve(left: Array, failed: Array, life: Array, longest: float) -> Array:
     rate = failures / max(np.maximum(left - later, 0).sum(), times[0])
     survival = survival * np.exp(-rate * np.maximum(times - left.max(), 0))
 
-    median = times[min(np.searchsorted(-survival, -0.5), len(times) - 1)]
+    median = times[min(int(np.searchsorted(-survival, -0.5)), len(times) - 1)]
     wide = 1 / (1 + times / median) * np.exp(-times / (10 * median))
     lives = rows_per_life.sum() ** 2 / (rows_per_life**2).sum()  # Kish's effective number
     mixed = (lives * survival + _PRIOR_LIVES * wide) / (lives + _PRIOR_LIVES)

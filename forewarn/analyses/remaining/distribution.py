@@ -1,6 +1,6 @@
 """The distribution of the life left, as a table of quantiles that a score looks up.
 
-The expected life, the interval and the chance of failing within any time are all read from one
+The typical life, the interval and the chance of failing within any time are all read from one
 curve, so they cannot contradict each other.
 """
 
@@ -11,6 +11,7 @@ import numpy as np
 from forewarn.core.arrays import Array
 
 LOW, HIGH = 0.05, 0.95
+_MOST_MEDIANS = 1.5  # the mean of purely random failures is 1.44 medians
 _TAIL = np.array([0.001, 0.002, 0.005, 0.01, 0.02, 0.035, LOW, 0.075])
 # The chances of failure at which a curve is stored. They crowd the ends, where plans are made.
 LEVELS = np.concatenate([[0], _TAIL, np.linspace(0.1, 0.9, 17), 1 - _TAIL[::-1], [1]]).round(3)
@@ -49,10 +50,14 @@ def after_surviving(quantiles: Array, elapsed: Array) -> Array:
 
 
 def summary(quantiles: Array, cap: float = np.inf) -> tuple[Array, Array, Array]:
-    """The expected life left and the ends of its 90% interval, none beyond `cap`."""
-    low, high = np.minimum(quantiles[:, np.searchsorted(LEVELS, [LOW, HIGH])], cap).T
-    # A long tail, or the cap, can put the mean outside the interval.
-    return np.clip(expected_life(quantiles, cap), low, high), low, high
+    """The typical life left and the ends of its 90% interval, none beyond `cap`.
+
+    The typical life is the mean, unless a long tail pulls that far from where most lives end.
+    """
+    low, median, high = quantiles[:, np.searchsorted(LEVELS, [LOW, 0.5, HIGH])].T
+    typical = np.minimum(expected_life(quantiles, cap), _MOST_MEDIANS * median)
+    low, high = np.minimum(low, cap), np.minimum(high, cap)
+    return np.clip(typical, low, high), low, high
 
 
 def curves_at(curves: Array, position: Array) -> Array:

@@ -35,7 +35,7 @@ _LEAST_BACKTESTED = 3  # held-out failures
 HELD_OUT, IN_CV = "held out", "cross-validated"
 _STAGES = ("early", "middle", "late")
 _REVISIONS_IN_A_WEEK = 7
-# An estimate is trusted while its median error is within a share of the truth, or is small anyway.
+# An estimate is trusted while four errors in five are within a share of the truth, or are small.
 TRUSTED_ERROR, _SMALL_ERROR = 0.25, 0.03
 _ERROR_BANDS = np.array([0, 0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1, 1.5, 2])
 
@@ -83,7 +83,7 @@ def study_remaining(
     readings[["age", "left", "by_age"]] /= model.unit
     typical_life, cap = training.typical_life / model.unit, model.cap and model.cap / model.unit
     errors = _errors(readings, typical_life, cap)
-    weibull = fit_weibull(training.lives) if model.by_age else None
+    weibull = fit_weibull(training.lives.alike(start_known=True)) if model.by_age else None
     latest = scored[scored["life"].isin(running)].drop_duplicates("life", keep="last")
     latest = latest.assign(
         machine=latest["machine"].str.removesuffix(TEST_SUFFIX), curve=latest[CURVE], repaired=False
@@ -207,7 +207,7 @@ def _by_stage(
 
 
 def _errors(readings: pd.DataFrame, typical_life: float, cap: float | None) -> pd.DataFrame:
-    """The median error in each band of the true life left."""
+    """The error that four estimates in five stay under, in each band of the true life left."""
     known = readings[readings["failed"] & (readings["left"] <= (cap or np.inf))]
     edges = _ERROR_BANDS * typical_life
     bands = pd.DataFrame(
@@ -217,7 +217,7 @@ def _errors(readings: pd.DataFrame, typical_life: float, cap: float | None) -> p
             "error by age": (known["by_age"] - known["left"]).abs(),
         }
     ).groupby(np.searchsorted(edges, known["left"], side="right"))
-    return bands.median().assign(up_to=bands["left"].max()).reset_index(drop=True)
+    return bands.quantile(0.8).assign(left=bands["left"].median(), up_to=bands["left"].max())
 
 
 def _trusted_within(errors: pd.DataFrame, typical_life: float) -> float | None:

@@ -24,11 +24,11 @@ def draw_remaining(study: RemainingStudy, unit: str, plots: Path) -> None:
 
 
 def _lives(study: RemainingStudy, unit: str, path: Path) -> None:
-    """Of the lives that were watched longest, a spread from the best judged to the worst."""
+    """A spread of lives, from the best judged to the worst."""
     rows = study.readings[study.readings["failed"]]
     rows = rows.assign(truth=rows["left"].clip(upper=study.cap))
-    sizes = rows["life"].value_counts()
-    rows = rows[rows["life"].isin(sizes.index[: max(len(sizes) // 2, _MOST_LIVES)])]
+    sizes = rows.groupby("life")["life"].transform("size")
+    rows = rows[sizes >= sizes.max() / 10]  # a glimpse of a life shows nothing
     ranked = (rows[REMAINING] - rows["truth"]).abs().groupby(rows["life"]).mean().sort_values()
     shown = ranked.index[evenly(len(ranked), _MOST_LIVES)]
     title = "Estimated against true life left on held-out lives, from the best judged to the worst"
@@ -57,7 +57,11 @@ def _errors(study: RemainingStudy, unit: str, path: Path) -> None:
         axes.plot(errors["left"], errors["error"], "o-", color=BLUE, label="estimate")
         if study.basis in ("sensors", "trend") and study.weibull:
             axes.plot(errors["left"], errors["error by age"], "s-", color=GREY, label="age alone")
-        axes.set(xlabel=f"true life left [{unit}]", ylabel=f"median error [{unit}]", ylim=(0, None))
+        axes.set(
+            xlabel=f"true life left [{unit}]",
+            ylabel=f"4 in 5 errors are under [{unit}]",
+            ylim=(0, None),
+        )
         axes.invert_xaxis()
         legend_below(axes)
 

@@ -24,14 +24,13 @@ from forewarn.analyses.remaining.examples import (
 from forewarn.analyses.remaining.extrapolation import Extrapolation
 from forewarn.analyses.remaining.inputs import Inputs, Past
 from forewarn.analyses.remaining.model import RemainingLife, SensorModel
-from forewarn.analyses.remaining.survival import Lifetimes
+from forewarn.analyses.remaining.survival import ENOUGH_FAILURES, Lifetimes
 from forewarn.core.clock import DAY, Clock
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.params import Params
 from forewarn.sources.names import require
 
 _LEAST_FAILURES_FOR_AGE = 2
-_LEAST_UNSEEN_STARTS = 10  # among the failed lives, to judge such lives by their past
 _HOUR = 3_600
 _WEEKS_IN_A_LIFE = 10  # where there are no dates
 
@@ -103,18 +102,18 @@ def _extrapolation(data: PreparedData, params: Params, typical_life: float) -> E
     table = data.sample()
     batches = data.batches(table[data.rows_on("train", table)])
     usual = pd.Series(np.concatenate([batch.corrected[:, column] for batch in batches])).median()
-    return Extrapolation(column, limit, 1.0 if limit > usual else -1.0, typical_life)
+    rises = {"auto": limit > usual, "up": True, "down": False}[params.forecast.direction]
+    return Extrapolation(column, limit, 1.0 if rises else -1.0, typical_life)
 
 
 def _sensor_model(
     inputs: Inputs, examples: Examples, comparison: Comparison, seed: int
 ) -> SensorModel:
     fallbacks = [
-        fit_with_less_past(examples, comparison.best, past, seed)
-        for past in (Past.START, Past.NONE)
+        fit_with_less_past(examples, comparison.best, past, seed) for past in list(Past)[1:]
     ]
     unseen_starts = (~examples.lives.start_known[examples.failed_lives]).sum()
-    enough = min(_LEAST_UNSEEN_STARTS, len(examples.failed_lives) / 2)
+    enough = min(ENOUGH_FAILURES, len(examples.failed_lives) / 2)
     return SensorModel(inputs, [comparison.ensemble, *fallbacks], bool(unseen_starts < enough))
 
 

@@ -17,7 +17,7 @@ _RIDGE = 0.5
 _LEAST_SIGNAL_TO_NOISE = 3.0
 
 # What a network may see of an index, as combinations of its exponential means and its baseline.
-_, _FAST, _MEDIUM, _SLOW, _SLOWEST, _BASELINE = np.eye(len(SCALES) + 1)
+_NOISY, _FAST, _MEDIUM, _SLOW, _SLOWEST, _BASELINE = np.eye(len(SCALES) + 1)
 _TRENDS = [_FAST - _MEDIUM, _FAST - _SLOW]
 _FROM_NEW = [_BASELINE, _FAST - _BASELINE]
 _FINER = [_MEDIUM - _BASELINE, _SLOW - _BASELINE, _MEDIUM - _SLOW, _SLOW - _SLOWEST]
@@ -36,12 +36,12 @@ class Indices:
 
         `levels` is (rows, scales + baseline, sensors), and `left` is in typical lives.
         """
-        views = [_FAST]
-        if self.past != Past.NONE and self.detailed:
+        views = [_NOISY if self.past == Past.NONE else _FAST]
+        if self.past <= Past.START and self.detailed:
             views += _FROM_NEW
         if self.past == Past.WHOLE:
             views += _TRENDS + _FINER if self.detailed else _TRENDS
-        kept = np.arange(context) < context - (AGE_INPUTS if self.past == Past.NONE else 0)
+        kept = np.arange(context) < context - (AGE_INPUTS if self.past > Past.START else 0)
         of_levels = np.kron(np.column_stack(views), self._weights(levels, left, failed))
         return np.asarray(block_diag(of_levels, np.diag(kept)))
 

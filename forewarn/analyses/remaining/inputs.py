@@ -30,7 +30,8 @@ class Past(IntEnum):
 
     WHOLE = 0
     START = 1  # its age and baseline, but not the readings since: a recent export of a known life
-    NONE = 2
+    RECENT = 2  # only its latest stretch: a machine that was never seen new
+    NONE = 3  # too few readings even to average their noise away
 
 
 @dataclass(frozen=True)
@@ -77,10 +78,14 @@ class Inputs:
 
     def past(self, batch: Batch, needs_age: bool) -> Array:
         """Each row's `Past`. With `needs_age`, a life whose start is unknown has none."""
-        given = batch.accumulate("remaining time given", batch.elapsed[:, None], scope=Scope.LIFE)
-        in_part = given[:, 0] < _ENOUGH_PAST * np.minimum(batch.observed, self.typical_life)
+        elapsed = batch.elapsed[:, None]
+        given = batch.accumulate("remaining time given", elapsed, scope=Scope.LIFE)[:, 0]
+        in_part = given < _ENOUGH_PAST * np.minimum(batch.observed, self.typical_life)
         unknown = ~batch.has_baseline | (np.isnan(batch.age) & needs_age)
-        return np.select([unknown, in_part], [Past.NONE, Past.START], Past.WHOLE)
+        brief = (in_part | unknown) & (given < SCALES[1] * self.typical_life)
+        return np.select(
+            [brief, unknown, in_part], [Past.NONE, Past.RECENT, Past.START], Past.WHOLE
+        )
 
     def _scaled(self, readings: Array) -> Array:
         standard = (readings - self.centre) / self.spread

@@ -10,6 +10,7 @@ from forewarn.core.arrays import Array, ratio
 
 # The bands of time that the log loss tells apart, in typical lives: each √2 times the one before.
 _BANDS = np.concatenate([[0], 2 ** np.arange(-5, 2.5, 0.5), [1e9]])
+_LEAST_FOLLOWED = 0.1
 _LEAST_CHANCE = 1e-3  # bounds what one surprise can cost
 
 
@@ -46,10 +47,11 @@ def coverage(quantiles: Array, outcomes: Outcomes) -> float:
     """
     if not outcomes.failed.any():
         return np.nan
-    curve = kaplan_meier(chance_within(quantiles, outcomes.left), outcomes.failed)
+    places = chance_within(quantiles, outcomes.left)
+    # Where hardly any life was followed so far, the rest can only be taken as the curves say.
+    cut_at, followed = kaplan_meier(places, ~outcomes.failed)
+    furthest = cut_at[followed < _LEAST_FOLLOWED].min(initial=HIGH)
     # Rounding must not move an outcome that lies on an end of the interval out of it.
-    not_early, late = survival_at(curve, np.array([LOW - 1e-9, HIGH + 1e-9]))
-    furthest = chance_within(quantiles, outcomes.left).max()
-    if furthest < HIGH:  # nothing was followed that far, so the rest is as the curves say
-        late *= (1 - HIGH) / (1 - furthest)
-    return float(not_early - late)
+    ends = np.array([min(LOW, furthest) - 1e-9, furthest + 1e-9])
+    not_early, late = survival_at(kaplan_meier(places, outcomes.failed), ends) / (1 - ends)
+    return float(not_early * (1 - LOW) - late * (1 - HIGH))

@@ -6,17 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from forewarn.analyses.remaining.distribution import LifeCurves, curves_at, summary
+from forewarn.analyses.remaining.distribution import LifeCurves, curves_at, expected_life, summary
 from forewarn.analyses.remaining.extrapolation import Extrapolation
 from forewarn.analyses.remaining.inputs import Inputs, age_score
 from forewarn.analyses.remaining.network import Network
 from forewarn.analyses.remaining.policy import ServiceCosts, cost_of_running
 from forewarn.core.arrays import Array
 from forewarn.features.batch import Batch
+from forewarn.features.memory import Scope
 from forewarn.scoring.model import Assessment
 
 REMAINING, LOWEST, HIGHEST = "remaining", "remaining_low", "remaining_high"
 SERVICE_IN, CURVE = "service_in", "remaining_curve"
+_STEADYING = 0.015  # of the life left: the time over which estimates are averaged
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,18 @@ class Ensemble:
     networks: list[Network]
     calibration: LifeCurves
 
-    def position(self, inputs: Array) -> Array:
-        """Each row's place among the calibrated curves."""
+    def expected_life(self, inputs: Array) -> Array:
+        """For each row of inputs, in clock units."""
         score = sum(network.predict(inputs) for network in self.networks) / len(self.networks)
-        return self.calibration.position(np.asarray(score))
+        return np.interp(np.asarray(score), self.calibration.scores, self._means)
+
+    def position(self, expected: Array) -> Array:
+        """The place among the calibrated curves that has each expected life."""
+        return np.interp(expected, self._means, np.arange(len(self._means)))
+
+    @cached_property
+    def _means(self) -> Array:
+        return expected_life(self.calibration.curves)
 
 
 @dataclass(frozen=True)
@@ -45,12 +55,26 @@ class SensorModel:
         levels, context = self.inputs.transform(batch)
         inputs = np.hstack([levels.reshape(len(batch), -1), context])
         past = self.inputs.past(batch, self.needs_age)
-        position, first = np.zeros(len(batch)), 0
-        for known, ensemble in enumerate(self.ensembles):
-            if (rows := past == known).any():
-                position[rows] = first + ensemble.position(inputs[rows])
-            first += len(ensemble.calibration.curves)
+        used = [(known, past == known) for known in np.unique(past)]
+        expected, position = np.zeros((2, len(batch)))
+        for known, rows in used:
+            expected[rows] = self.ensembles[known].expected_life(inputs[rows])
+        expected = _steadied(expected, batch)
+        firsts = np.cumsum([0, *(len(each.calibration.curves) for each in self.ensembles)])
+        for known, rows in used:
+            position[rows] = firsts[known] + self.ensembles[known].position(expected[rows])
         return position
+
+
+def _steadied(expected: Array, batch: Batch) -> Array:
+    """Averages the expected time of failure: over long spans while it is far, and short when near.
+
+    Unlike the life left, that time stands still as a machine ages, so the average does not lag.
+    """
+    decay = np.exp(-batch.elapsed / (_STEADYING * expected + 1e-9))
+    failure = (batch.observed + expected)[:, None]
+    steady = batch.memory.exponential_mean("remaining end", failure, decay[:, None], Scope.LIFE)
+    return np.asarray(steady[:, 0] - batch.observed)
 
 
 @dataclass(frozen=True)

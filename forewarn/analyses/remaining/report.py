@@ -14,6 +14,7 @@ from forewarn.dataset.dataset import Dataset
 from forewarn.presentation.section import Card, Section, plural
 
 _LEAST_COVERAGE = 0.8
+_LEAST_FAILED = 0.25
 _BASES = {
     "sensors": "Remaining life is estimated from the sensors and the age.",
     "sensors add nothing": (
@@ -39,9 +40,15 @@ def remaining_section(study: RemainingStudy, dataset: Dataset, plots: Path) -> S
     section = Section("Remaining life", leads=not dataset.horizon)
     section.conclusion = f"{_BASES[study.basis]} {_accuracy(study, clock)}"
     _cards_and_cautions(section, study, clock)
-    section.say(section.conclusion, _trust(study, clock))
+    section.say(
+        section.conclusion,
+        _trust(study, clock),
+        "Errors are known only for the lives that failed, which are the shorter ones."
+        if study.failures and not study.readings["failed"].all()
+        else "",
+    )
     section.figure(plots / "lives.png", "Estimated against true life left, with the 90% interval")
-    section.figure(plots / "errors.png", "The median error by the true life left")
+    section.figure(plots / "errors.png", "The error by the true life left")
     section.table(
         "remaining_stages",
         "Each third of the lives that failed: coverage and width are of the 90% interval",
@@ -92,8 +99,8 @@ def _trust(study: RemainingStudy, clock: Clock) -> str:
         return "Even shortly before a failure the estimate is far off, so go by its interval."
     return (
         f"It can be trusted in the last {_span(study, clock, study.trusted_within)} of a life, "
-        f"where its median error is small or under {TRUSTED_ERROR:.0%} of the truth. Before that, "
-        "go by the interval."
+        f"where four errors in five are small or under {TRUSTED_ERROR:.0%} of the truth. "
+        "Before that, go by the interval."
     )
 
 
@@ -106,6 +113,13 @@ def _cards_and_cautions(section: Section, study: RemainingStudy, clock: Clock) -
                 f"breakdowns expected in the next {clock.say(week.within)}",
                 f"{week.with_plan:.1f} with the plan's {plural(week.services, 'service')}",
             )
+        )
+    lives = study.training_lives
+    if (failed := lives["failed"] / (lives["failed"] + lives["censored"])) < _LEAST_FAILED:
+        section.cautions.append(
+            f"Only {failed:.0%} of the training lives were seen to fail, so long estimates of "
+            "remaining life reach far past the records and cannot be tested. Go by the chance of "
+            "failure in the coming weeks."
         )
     if not study.failures:
         return

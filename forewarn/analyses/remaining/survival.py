@@ -11,6 +11,7 @@ from forewarn.core.arrays import Array
 # A weak lognormal prior on the Weibull shape. It keeps a fit to two or three failures finite.
 _PRIOR_SHAPE, _PRIOR_SPREAD = 1.5, 1.0
 _SHAPES = (0.3, 30.0)
+ENOUGH_FAILURES = 10  # for one kind of life to be learned by itself
 _GRID_POINTS = 21
 _TINY = 1e-300
 
@@ -32,6 +33,15 @@ class Lifetimes:
         return Lifetimes(
             self.entry[lives], self.exit[lives], self.failed[lives], self.start_known[lives]
         )
+
+    def alike(self, start_known: bool) -> "Lifetimes":
+        """Those whose start is known, or those whose is not, if enough of them failed; else all.
+
+        Pooling the two takes an unseen start to lie at a random age, which is false of a fleet
+        that was new when its records began.
+        """
+        alike = self.start_known == start_known
+        return self.select(alike) if self.failed[alike].sum() >= ENOUGH_FAILURES else self
 
 
 def kaplan_meier(exit: Array, failed: Array, entry: Array | None = None) -> tuple[Array, Array]:
