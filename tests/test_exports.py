@@ -114,12 +114,11 @@ def test_a_file_for_each_machine_and_day(tmp_path):
     assert_reads_as(tmp_path, FLEET)
 
 
-def test_a_column_of_times_beside_each_sensor(tmp_path):
-    pairs = [
-        ONE[["Time", name]][::order].rename(columns={"Time": f"{name} time"}).reset_index(drop=True)
-        for name, order in zip(SENSORS, (1, -1), strict=True)
-    ]
-    assert_reads_as(write(tmp_path / "a.csv", pd.concat(pairs, axis=1)), ONE)
+@pytest.mark.parametrize("heading", ["{0} time,{0}", "Time,{}"])
+def test_a_column_of_times_beside_each_sensor(tmp_path, heading):
+    pairs = [ONE[["Time", "Temperature"]], ONE[["Time", "Power"]][::-1].reset_index(drop=True)]
+    header = [",".join(map(heading.format, SENSORS))]
+    assert_reads_as(write(tmp_path / "a.csv", pd.concat(pairs, axis=1), header), ONE)
 
 
 def test_a_column_for_each_part_of_the_time(tmp_path):
@@ -213,6 +212,23 @@ def test_a_column_of_engineering_units(tmp_path):
         Value=LONG["Value"].mask(late, LONG["Value"] * 1e3), Unit=unit.mask(late, "W")
     )
     assert_reads_as(write(tmp_path / "a.csv", table), FLEET)
+
+
+@pytest.mark.parametrize(
+    ("time", "tag", "value", "others"),
+    [
+        ("DateTime", "TagName", "Value", {"vValue": 0, "Quality": 0, "QualityDetail": 192}),
+        ("TimeString", "VarName", "VarValue", {"Validity": 1, "Time_ms": LONG.index}),
+        ("t_stamp", "tagpath", "floatvalue", {"intvalue": None, "dataintegrity": 192}),
+        ("timestamp", "topic", "payload", {"qos": 1}),
+        ("last_changed", "entity_id", "state", {}),
+    ],
+    ids=["AVEVA", "WinCC", "Ignition", "MQTT", "Home Assistant"],
+)
+def test_the_column_names_of_historians(tmp_path, time, tag, value, others):
+    times = LONG["Time"].astype("datetime64[ms]").astype(int) if time == "t_stamp" else LONG["Time"]
+    table = {time: times, tag: LONG["Pump"] + "/" + LONG["Tag"], value: LONG["Value"]}
+    assert_reads_as(write(tmp_path / "a.csv", pd.DataFrame(table | others)), FLEET)
 
 
 BAD = rng.random(len(LONG)) < 0.6  # most values, so that the commonest code is a bad one

@@ -80,3 +80,12 @@ def test_a_log_that_does_not_cover_the_readings_is_pointed_out(project_of, kept,
     table, log = fleet(10)
     project = project_of(table, failures=log.query(kept), horizon="48h")
     assert ("log coverage" in findings(project)) == warned
+
+
+def test_a_loggers_codes_are_counted_as_missing_and_break_no_range(project_of):
+    table = TABLE.copy()
+    table.loc[100:199, TORQUE] = -9999
+    found = findings(project_of(table).set(quality={"ranges": {TORQUE: [0, None]}}))
+    assert f"100 readings of -9999 in {TORQUE}" in found["logger codes"].message
+    assert found["missing values"].message == f"{TORQUE} (100)."
+    assert found["physical range"].severity == "passed"

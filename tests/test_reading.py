@@ -14,6 +14,7 @@ from forewarn.core.params import Data, Label, Log, Read
 from forewarn.dataset.dataset import LABEL, TIME, UNIT
 from forewarn.dataset.ingest import ingest
 from forewarn.sources import text
+from forewarn.sources.files import read_whole
 
 SENSORS = ["Température [°C]", "Speed [rpm]"]
 rng = np.random.default_rng(0)
@@ -102,6 +103,11 @@ def test_excel_with_a_title_and_a_cover_sheet(tmp_path):
 def test_parquet(tmp_path):
     CLEAN.astype({"Machine": "category", "Failed": bool}).to_parquet(tmp_path / "a.parquet")
     assert_clean(tmp_path / "a.parquet")
+
+
+def test_one_greek_letter_is_read_as_utf_8(tmp_path):
+    (tmp_path / "a.csv").write_text("t,Δp\n1,2\n2,3\n", "utf-8")
+    assert list(read_whole(tmp_path / "a.csv", Read()).columns) == ["t", "Δp"]
 
 
 def test_whitespace(tmp_path):

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 import pandas as pd
 
-from forewarn.checks.tally import Tally, tally_of
+from forewarn.checks.tally import Tally, blank_sentinels, tally_of
 from forewarn.core.params import Quality
 from forewarn.dataset.dataset import ACTIVE, Dataset
 from forewarn.dataset.intake import Intake
@@ -43,6 +43,7 @@ class Subject:
         """In one pass, besides that for the sample."""
         sample, tally = partitions.sample(), Tally()
         validity = fit_validity(sample[sample[ACTIVE]], dataset.schema)
+        blank_sentinels(sample, dataset.schema.sensors, validity.usual_range)
         for part in partitions.map(tally_of, (dataset, settings, validity), "partitions checked"):
             tally.add(part)
         return cls(tally, sample, dataset, intake, settings)

@@ -40,7 +40,7 @@ def rows_set_aside(subject: Subject) -> Iterator[Finding]:
 
 
 def missing_values(subject: Subject) -> Iterator[Finding]:
-    """Empty cells, and words in place of a number."""
+    """Empty cells, and codes or words in place of a reading."""
     missing = {name: subject.tally.missing[name] for name in subject.inputs}
     worst = max(missing.values()) / subject.tally.rows["all"]
     yield verdict(
@@ -51,6 +51,12 @@ def missing_values(subject: Subject) -> Iterator[Finding]:
         "Models fill them with the training median; drop a sensor that is mostly empty.",
         "None.",
     )
+    codes = {
+        f"{code:g} in {name}": count for (name, code), count in subject.tally.sentinels.items()
+    }
+    if message := counted(codes, "{count:,} readings of {name}"):
+        remedy = "Loggers write such a number when they have no reading."
+        yield Finding("logger codes", "note", f"Read as missing: {message}.", remedy)
     if subject.intake.statuses:
         words = sum(subject.intake.statuses.values(), Counter())
         yield Finding(

@@ -20,6 +20,7 @@ from forewarn.dataset.dataset import (
     count_failures,
     words_of,
 )
+from forewarn.dataset.sentinels import find_sentinels
 from forewarn.dataset.splitters import row_hashes
 from forewarn.features.validity import Validity
 from forewarn.sources.cells import Words
@@ -44,6 +45,7 @@ class Tally:
 
     rows: Counter[str] = field(default_factory=Counter)  # by the kinds that `_kinds_of_row` names
     missing: Counter[str] = field(default_factory=Counter)  # by column
+    sentinels: Counter[tuple[str, float]] = field(default_factory=Counter)  # by sensor and code
     stuck: Counter[str] = field(default_factory=Counter)  # readings, by sensor
     modes_at_once: Counter[int] = field(default_factory=Counter)  # rows, by their number of modes
     labelled: Counter[tuple[str, str]] = field(default_factory=Counter)  # by column and category
@@ -67,10 +69,24 @@ class Tally:
         self.labels += other.labels
 
 
+def blank_sentinels(
+    table: pd.DataFrame, sensors: list[str], usual_range: Array | None = None
+) -> Counter[tuple[str, float]]:
+    """Empties the cells that hold a logger's code such as -9999, and counts them."""
+    values = table[sensors].to_numpy(float)
+    found, counts = find_sentinels(values, usual_range), Counter[tuple[str, float]]()
+    for at in np.flatnonzero(found.any(axis=0)):
+        codes = pd.Series(values[found[:, at], at]).value_counts()
+        counts.update({(sensors[at], float(code)): count for code, count in codes.items()})
+        table[sensors[at]] = np.where(found[:, at], np.nan, values[:, at])
+    return counts
+
+
 def tally_of(table: pd.DataFrame, shared: tuple[Dataset, Quality, Validity]) -> Tally:
     """Of one partition."""
     dataset, settings, validity = shared
     schema, tally = dataset.schema, Tally()
+    tally.sentinels = blank_sentinels(table, schema.sensors, validity.usual_range)
     tally.rows.update(
         {kind: int(rows.sum()) for kind, rows in _kinds_of_row(table, dataset).items()}
     )

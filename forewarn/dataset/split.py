@@ -32,9 +32,11 @@ class Folds:
             yield np.flatnonzero(roles == FIT), np.flatnonzero(roles == VALIDATE)
 
     def take(self, rows: Array) -> Self:
+        """Of these rows alone."""
         return type(self)(self.roles[:, rows])
 
     def only(self, usable: list[bool]) -> Self:
+        """These folds alone."""
         return type(self)(self.roles[usable])
 
     @classmethod

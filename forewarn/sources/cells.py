@@ -29,12 +29,17 @@ class Words:
     @classmethod
     def of(cls, column: pa.Array) -> Self:
         """The words in a column, with the spellings of each merged."""
+        return cls.as_written(column).merged()
+
+    @classmethod
+    def as_written(cls, column: pa.Array) -> Self:
+        """The words in a column, each spelling by itself."""
         encoded = column.dictionary_encode()
         names = [
             "" if value is None else str(value).strip() for value in encoded.dictionary.to_pylist()
         ]
         codes = pc.fill_null(encoded.indices, -1).to_numpy()
-        return cls(codes, names).merged()
+        return cls(codes, names)
 
     @classmethod
     def repeated(cls, name: str, rows: int) -> Self:

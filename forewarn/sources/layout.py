@@ -168,6 +168,11 @@ def _told_apart(names: list[str], above: Row) -> list[str]:
     for name, over in zip_longest(names, header_names(above)[: len(names)], fillvalue=""):
         heading = over or heading
         joined.append(f"{heading} {name}".strip() if counts[name] > 1 else name)
+    if not heading:  # Time, Flow, Time, Level: each time belongs to the sensor after it
+        joined = [
+            f"{after} {name}" if counts[name] > 1 and words_in(name) & _TIME_NAMES else name
+            for name, after in zip_longest(names, names[1:], fillvalue="")
+        ]
     return joined if max(Counter(filter(None, joined)).values(), default=1) == 1 else names
 
 

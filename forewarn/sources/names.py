@@ -17,8 +17,9 @@ def fold(text: str) -> str:
     """The text without differences of case, accents and spacing."""
     parts = _CASED_UNIT.split(text)  # every second part is such a unit
     lowered = "".join(part if at % 2 else part.casefold() for at, part in enumerate(parts))
-    letters = unicodedata.normalize("NFKD", lowered)
-    plain = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    plain = unicodedata.normalize("NFKD", lowered)
+    if not plain.isascii():
+        plain = "".join(letter for letter in plain if not unicodedata.combining(letter))
     folded = " ".join(plain.replace("_", " ").replace("\ufeff", "").split())
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded)  # a spreadsheet turns machine 7 into 7.0
 

@@ -16,6 +16,7 @@ from forewarn.sources.numbers import has_unit, numbers
 from forewarn.sources.times import holds_dates, holds_serial_days
 
 _STATUS_WORDS = 12  # more different words than this are not statuses in a numeric column
+_MANY_VALUES = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +37,10 @@ class Column:
 
     @cached_property
     def words(self) -> Words:
-        """Its cells as text."""
-        return Words.of(self.cells[self.name])
+        """Its cells as text. Spellings are merged, unless they are times or many numbers."""
+        column = self.cells[self.name]
+        are_many = self.is_dates or (self.is_numeric and self.distinct > _MANY_VALUES)
+        return Words.as_written(column) if are_many else Words.of(column)
 
     @cached_property
     def is_dates(self) -> bool:
@@ -88,6 +91,8 @@ class Column:
         """How many different numbers or words it has."""
         if self.is_numeric:
             return len(np.unique(self.present))
+        if self.is_dates:
+            return len(self.words.names)
         return sum(fold(word) not in BLANK for word in self.words.names)
 
     @property

@@ -14,7 +14,7 @@ from forewarn.core.clock import Clock
 from forewarn.core.params import Read
 from forewarn.project.survey.columns import Column
 from forewarn.project.survey.hints import Hints
-from forewarn.project.survey.quality import good_codes, quality_column
+from forewarn.project.survey.quality import QUALITY_NAMES, good_codes, quality_column
 from forewarn.project.survey.roles import MACHINES, names_machines
 from forewarn.sources.cells import Cells
 from forewarn.sources.long_form import (
@@ -36,11 +36,12 @@ from forewarn.sources.times import holds_unix_times, seconds
 
 _TAGS = vocabulary(
     "tag tagname sensor signal variable parameter point channel metric messstelle field "
-    "measurement item node nodeid attribute"
+    "measurement item node nodeid attribute tagpath var topic entity"
 )
-_VALUES = vocabulary("value val reading measurement wert messwert valor valeur")
+_VALUES = vocabulary("value val reading measurement wert messwert valor valeur floatvalue payload")
+_STATE = vocabulary("state")  # a value, if it is the only column of numbers
 _UNITS = vocabulary("unit units uom eu eng engineering engunits of measure einheit")
-_TIMES = vocabulary("time timestamp ts epoch")
+_TIMES = vocabulary("time timestamp stamp ts epoch")
 _MARKS = vocabulary("substituted annotated")  # say how a value came about, not that it is bad
 _TAGS_APART: dict[str, Any] = {"files": "tags", "tag": "tag", "value": "value"}
 _MOST_COLUMNS = 14
@@ -118,7 +119,7 @@ def _time_column(columns: list[Column], hints: Hints) -> Column | None:
         column for column in columns if column.is_named(_TIMES) and holds_unix_times(column.values)
     ]
     # Some exports repeat the start and end of the query in every row.
-    return max(dates, key=lambda column: len(column.words.names) > 1, default=None)
+    return max(dates, key=lambda column: len(column.cells[column.name].unique()) > 1, default=None)
 
 
 def _without_remarks(columns: list[Column]) -> list[Column]:
@@ -128,6 +129,7 @@ def _without_remarks(columns: list[Column]) -> list[Column]:
         column
         for column in columns
         if column is not quality
+        and not column.is_named(QUALITY_NAMES | _TIMES)
         and flag_meaning(column.name) is None
         and not column.is_named(_MARKS)
         and not column.is_dates
@@ -149,13 +151,16 @@ def _tag_columns(columns: list[Column], unit: str | None) -> dict[str, Any] | No
     worded = [column for column in others if not column.is_numeric]
     numeric = [column for column in others if column.is_numeric and not names_machines(column)]
     named = [column for column in others if column.is_named(_VALUES)]
-    value = max(named, key=lambda c: (c.is_numeric, is_value_name(c.name)), default=None)
+    named = named or [c for c in numeric if len(numeric) == 1 and c.is_named_only(_STATE)]
+    value = max(
+        named, key=lambda c: (c.is_numeric, is_value_name(c.name), c.distinct), default=None
+    )
     tags = [column for column in worded if column.is_named(_TAGS) and column is not value]
     tag = max(tags, key=lambda c: (c.distinct > 1, not c.is_named(_VALUES)), default=None)
     names = [column for column in worded if not column.is_named_only(_UNITS)]
     if len(numeric) == len(names) == 1 and (tag or (value and not names_machines(names[0]))):
         tag, value = names[0], numeric[0]
-    if not (tag and value) or len(numeric) > 2:
+    if not (tag and value) or sum(c.distinct > 1 and c not in named for c in numeric) > 1:
         return None
     candidates = [c for c in others if c not in (tag, value) and (c in worded or names_machines(c))]
     unit = unit or _machine_column(candidates, tag)

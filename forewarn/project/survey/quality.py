@@ -7,7 +7,8 @@ from forewarn.sources.flags import NO, YES
 from forewarn.sources.names import fold, vocabulary, without_unit, words_in
 from forewarn.sources.quality_codes import code_number, standard_meaning
 
-_SURE_NAMES = vocabulary("quality qual qualität opcquality q qc")
+QUALITY_NAMES = vocabulary("quality qual qualität opcquality validity dataintegrity")
+_SURE_NAMES = QUALITY_NAMES | vocabulary("q qc")
 _NAMES = _SURE_NAMES | vocabulary("status statuscode flag")
 _USABLE = vocabulary("normal raw substituted interpolated calculated manual archived")
 _MOST_CODES = 30

@@ -1,11 +1,13 @@
 """From the user's files and hints to params that run, and an account of each choice."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from forewarn.checks.tally import blank_sentinels
 from forewarn.core import limits
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Data, Label, Log, Params, Read
@@ -69,6 +71,9 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
             "Give the readings."
         )
     training = _training_rows(table, dataset, params)
+    blank_sentinels(training, data["sensors"])
+    for (sensor, code), count in blank_sentinels(table, data["sensors"]).items():
+        intake.statuses.setdefault(sensor, Counter())[f"{code:g}"] += count
     leave_out_leaks(training, dataset, roles, params.forecast.signal)
     data["conditions"] = conditions_in(training, data, hints.conditions, params.forecast.signal)
     roles.taken |= dict.fromkeys(data["conditions"], "operating condition")
