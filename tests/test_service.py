@@ -1,6 +1,7 @@
 """The engine and its state: restarts, swaps, repairs, retention and the released state."""
 
 import sqlite3
+import time
 from contextlib import closing
 from dataclasses import replace
 
@@ -17,7 +18,16 @@ from forewarn.service import views
 from forewarn.service.episodes import Episode
 from forewarn.service.opening import kept_model, model_id
 from forewarn.service.state.database import FILE_NAME
-from tests.serving import BREAKDOWN, MODEL, PUMP, assert_scored_as_a_file, engine_in, feed, pumps
+from tests.serving import (
+    BREAKDOWN,
+    MODEL,
+    PUMP,
+    STORED,
+    assert_scored_as_a_file,
+    engine_in,
+    feed,
+    pumps,
+)
 
 LONG = fleet(2, 700)[0].sort_values("Time", kind="stable").replace({"P101": "A", "P102": "B"})
 
@@ -169,3 +179,31 @@ def test_a_memory_that_cannot_be_read_is_rebuilt_from_the_readings(tmp_path):
         assert engine.database.query("UPDATE memories SET memory = x'00' RETURNING machine")
     with engine_in(tmp_path, new=True) as engine:
         assert_scored_as_a_file(rows + feed(engine, LONG[600:700]), LONG[:700], new=True)
+
+
+def test_an_alarm_stands_while_its_machine_is_stopped(tmp_path):
+    with engine_in(tmp_path) as engine:
+        feed(engine, PUMP[: BREAKDOWN + 3])
+        [entry] = views.fleet(engine)
+    assert entry["status"] == "alarm"
+    assert entry["reason"].endswith("Since then: stopped")
+
+
+def test_a_stored_state_of_format_2_carries_on(tmp_path):
+    """It was stored after 70 readings of each pump, with its receiver down."""
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database:
+        database.executescript(
+            STORED.with_name("format_2").joinpath("state.sql").read_text("utf-8")
+        )
+        database.execute("UPDATE messages SET at = ?", [time.time()])  # or it would expire
+        database.commit()
+    with engine_in(tmp_path, new=True) as engine:
+        alarms = {alarm["machine"]: alarm for alarm in views.alarms(engine, "all", None)}
+        assert (alarms["P900"]["state"], alarms["P900"]["note"]) == ("acknowledged", "on it")
+        assert statuses(engine) == {"P900": "alarm", "P901": "repaired"}
+        assert engine.outbox.status()["waiting"] == 2
+        assert len(views.history(engine, "P900", None, None, 600)["time"]) == 70
+        rows = feed(engine, pumps("P900", rows=slice(70, BREAKDOWN)))
+    expected = load(MODEL).score(pumps("P900", rows=slice(0, BREAKDOWN)), new=True)[70:]
+    assert [row["risk"] for row in rows] == pytest.approx(list(expected["risk"]))
+    assert [row["raised"] or "" for row in rows] == list(expected["raised"].fillna(""))

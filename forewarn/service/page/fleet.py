@@ -57,6 +57,11 @@ def _as_handled(status: Status, episodes: Sequence[Mapping[str, Any]]) -> tuple[
     standing = [episode for episode in episodes if episode["state"] != "shelved"]
     if episodes and not standing:
         return "shelved", status.reason or episodes[0]["reason"]
+    # A machine that stops or goes blind while it alarms has not cleared: it may have broken down.
+    for episode in standing if status.name not in ("alarm", "abnormal") else ():
+        if episode["kind"] == "condition" and episode["active"]:
+            name = "alarm" if episode["priority"] == "high" else "abnormal"
+            return name, f"{episode['reason']}. Since then: {status.name}"
     if status.name in _CALLS_FOR_ACTION:
         return status.name if standing else "closed", status.reason
     if standing:
