@@ -135,6 +135,10 @@ def test_a_machine_that_fails_at_random_is_left_to_run():
     assert np.isnan(ServiceCosts(1, 5, cost_of_running(random[0], 1, 5)).service_in(random))
 
 
+def test_a_machine_with_no_life_left_is_serviced_at_once():
+    assert ServiceCosts(1, 5, 0.02).service_in(np.zeros((1, len(LEVELS)))) == 0
+
+
 def test_under_a_limit_the_jobs_go_where_they_save_most():
     curves = np.vstack([curve(stats.weibull_min(6, scale=scale)) for scale in (30, 31, 32, 33)])
     costs, week = ServiceCosts(1, 5, 0.02), 7

@@ -24,15 +24,16 @@ from forewarn.analyses.remaining.examples import (
 from forewarn.analyses.remaining.extrapolation import Extrapolation
 from forewarn.analyses.remaining.inputs import Inputs, Past
 from forewarn.analyses.remaining.model import RemainingLife, SensorModel
+from forewarn.analyses.remaining.plan import WEEK
 from forewarn.analyses.remaining.survival import ENOUGH_FAILURES, Lifetimes
-from forewarn.core.clock import DAY, Clock
+from forewarn.core.clock import Clock
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.params import Params
 from forewarn.sources.names import require
 
 _LEAST_FAILURES_FOR_AGE = 2
 _HOUR = 3_600
-_WEEKS_IN_A_LIFE = 10  # where there are no dates
+_WEEKS_IN_A_LIFE = 10  # where there are no dates, or lives are shorter than a week
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ def fit_remaining(data: PreparedData, params: Params) -> tuple[RemainingLife, Tr
             by_sensors = _sensor_model(inputs, examples, comparison, settings.seed)
 
     dated = clock.kind == "dates"
-    week = 7 * DAY if dated else max(_rounded(typical_life / _WEEKS_IN_A_LIFE), clock.step)
+    week = max(_rounded(typical_life / _WEEKS_IN_A_LIFE), clock.step)
+    if dated and typical_life >= WEEK:
+        week = WEEK
     costs = Costs.from_params(params.threshold)
     model = RemainingLife(
         by_age,

@@ -12,7 +12,7 @@ from forewarn.core.arrays import Array, Table
 from forewarn.core.clock import DAY, Clock
 from forewarn.sources.schema import Schema
 
-_WEEKS_IN_A_MONTH = 30 / 7
+WEEK, _MONTH = 7 * DAY, 30 * DAY
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> Mai
     wanted, due = np.full((2, len(time)), np.nan)
     wanted[judged] = model.costs.service_in(quantiles[judged])
     due[judged] = schedule(quantiles[judged], model.costs, model.week, model.jobs_per_week)
-    month = model.week * (_WEEKS_IN_A_MONTH if dated else 4)
+    month = _MONTH if dated and model.week == WEEK else 4 * model.week
     notes = {
         "not planned: it was repaired since its last reading": repaired,
         "not planned: it has stopped reporting": silent,
@@ -71,13 +71,14 @@ def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> Mai
         "moved to keep to the limit of jobs": due // model.week != wanted // model.week,
     }
     lengths = summary(quantiles, model.cap or np.inf)
+    digits = 1 if model.week >= 10 * model.unit else 3
     unit = " [h]" if dated else ""
     table = pd.DataFrame(
         {
             "machine": latest["machine"].to_numpy(str),
             "service by": _shown(now + due, schema, model.week),
             **{
-                name + unit: (length / model.unit).round(1)
+                name + unit: (length / model.unit).round(digits)
                 for name, length in zip((REMAINING, LOWEST, HIGHEST), lengths, strict=True)
             },
             **{
@@ -115,4 +116,4 @@ def _shown(times: Array, schema: Schema, week: float) -> Array:
         return np.floor(times) if schema.clock.step >= 1 else times
     reachable = np.where(times < pd.Timestamp.max.timestamp() - DAY, times, np.nan)
     dates = pd.to_datetime(reachable, unit="s", utc=True).tz_convert(schema.read.timezone)
-    return np.asarray(dates.strftime("%Y-%m-%d" if week >= 7 * DAY else "%Y-%m-%d %H:%M:%S"))
+    return np.asarray(dates.strftime("%Y-%m-%d" if week >= WEEK else "%Y-%m-%d %H:%M:%S"))

@@ -30,14 +30,15 @@ class ServiceCosts:
         """
         running = _running_times(quantiles)
         costs = self._total(LEVELS, running[:, -1:] - running)
-        cheapest = np.where(quantiles <= latest, costs, np.inf)
-        cheapest = np.where(quantiles >= earliest, cheapest, np.inf).argmin(axis=1)
+        costs[(quantiles < earliest) | (quantiles > latest)] = np.inf
+        cheapest = costs.argmin(axis=1)
         best = quantiles[np.arange(len(quantiles)), cheapest].clip(earliest, latest)
         if np.isfinite(latest):
             options = np.array(np.broadcast_arrays(earliest, best, latest))
             pick = np.argmin([self.expected(quantiles, time) for time in options], axis=0)
             return options[pick, np.arange(len(best))]
-        return np.where(chance_within(quantiles, best) < _AS_GOOD_AS_NEVER, best, np.nan)
+        pays = np.isfinite(costs.min(axis=1)) & (LEVELS[cheapest] < _AS_GOOD_AS_NEVER)
+        return np.where(pays, best, np.nan)
 
     def _total(self, breakdown_chance: Array, wasted: Array) -> Array:
         extra = (self.breakdown - self.repair) * breakdown_chance

@@ -115,7 +115,8 @@ def _cards_and_cautions(section: Section, study: RemainingStudy, clock: Clock) -
             )
         )
     lives = study.training_lives
-    if (failed := lives["failed"] / (lives["failed"] + lives["censored"])) < _LEAST_FAILED:
+    failed = lives["failed"] / (lives["failed"] + lives["censored"])
+    if failed < _LEAST_FAILED and study.basis != "trend":
         section.cautions.append(
             f"Only {failed:.0%} of the training lives were seen to fail, so long estimates of "
             "remaining life reach far past the records and cannot be tested. Go by the chance of "
