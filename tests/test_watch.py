@@ -19,6 +19,7 @@ from forewarn.core.params import Read
 from forewarn.service.display import Display
 from forewarn.service.engine import Engine, Settings
 from forewarn.service.opening import Deployment
+from forewarn.service.tables import TableFiles
 from forewarn.service.watch import watch
 from forewarn.sources.live import feed as feeds
 from forewarn.sources.live.opening import SourceOptions
@@ -190,9 +191,9 @@ def test_a_new_kind_of_repair_gets_a_remedy_that_works(tmp_path):
     log = tmp_path / "log.csv"
     log.write_text("Pump,Start,End,Kind\nP102,2025-07-01 08:00,2025-07-01 12:00,Rebuild\n")
     with pytest.raises(ForewarnError, match=r"row 2.*model knows \(Breakdown, Overhaul\)"):
-        piped(tmp_path, HEADER, LINES[0], repairs=log)
+        piped(tmp_path, HEADER, LINES[0], tables=TableFiles(repairs=[log]))
     log.write_text(log.read_text().replace("Rebuild", "Overhaul"))
-    assert piped(tmp_path, HEADER, LINES[0], repairs=log).rows
+    assert piped(tmp_path, HEADER, LINES[0], tables=TableFiles(repairs=[log])).rows
 
 
 @pytest.mark.parametrize("was_killed_while_answering", [False, True])

@@ -1,5 +1,6 @@
 """Everything that scoring needs, in one file. docs/bundle.md describes the format."""
 
+import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -8,6 +9,7 @@ from forewarn.analyses import analyses
 from forewarn.core import archive, params
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.lives import Repairs
+from forewarn.dataset.records import Records
 from forewarn.features.drift import DriftReference
 from forewarn.features.lives import KnownLives
 from forewarn.features.transforms import Transforms
@@ -26,6 +28,7 @@ class Bundle:
     label: params.Label
     log: params.Log
     models: dict[str, Any] = field(default_factory=dict)  # by analysis, each a FrozenModel
+    records: Records = field(default_factory=Records)  # the plant's other tables
 
     @property
     def schema(self) -> Schema:
@@ -41,11 +44,13 @@ class Bundle:
         """The same models, reading their files in another way."""
         return replace(self, transforms=replace(self.transforms, schema=schema))
 
-    def scorer(
-        self, new: bool = False, repairs: Repairs | None = None, records: Any = None
-    ) -> Scorer:
+    def scorer(self, new: bool = False, repairs: Repairs | None = None) -> Scorer:
         """One that has seen no reading yet."""
-        return Scorer(self.transforms, self.models.values(), new, repairs, records)
+        scorer = Scorer(self.transforms, self.models.values(), new, repairs, self.records)
+        for machine, times in self.records.overhauls().items():
+            known_until = max(self.lives.repairs.get(machine, []), default=-math.inf)
+            scorer.tracker.add_repairs({machine: [time for time in times if time > known_until]})
+        return scorer
 
     def run_in(self, file: Path) -> str:
         """The name of a single file's machine. Its folder tells it from a namesake in another."""

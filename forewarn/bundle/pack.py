@@ -13,7 +13,7 @@ from forewarn.bundle.bundle import Bundle
 from forewarn.core.arrays import Array
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.params import Params
-from forewarn.dataset.dataset import ACTIVE, LIFE, TIME
+from forewarn.dataset.dataset import ACTIVE, LIFE, TIME, Dataset
 from forewarn.dataset.lives import TEST_SUFFIX
 from forewarn.features.batch import PATIENCE
 from forewarn.features.drift import DriftReference
@@ -49,7 +49,14 @@ def pack(data: PreparedData, params: Params, parts: dict[str, Any]) -> Bundle:
         params.label,
         params.log,
         models,
+        replace(data.dataset.records, complete_until=_last_time(data.dataset)),
     )
+
+
+def _last_time(dataset: Dataset) -> float:
+    """Of any reading. Where each machine counts its own time, none is the last."""
+    is_dated = dataset.schema.clock.kind == "dates"
+    return float(dataset.lives["last_reading"].max() if is_dated else np.finfo(float).max)
 
 
 def _summary(data: PreparedData, table: pd.DataFrame, _: None) -> tuple[int, int, float, Array]:

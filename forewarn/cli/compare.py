@@ -13,6 +13,8 @@ def compare(
     candidate: Annotated[Path, Argument(metavar="CANDIDATE", help="The one that may replace it.")],
     file: Annotated[Path, Argument(metavar="FILE", help="Readings from after both were trained.")],
     repairs: options.Repairs = None,
+    events: options.Events = None,
+    machines: options.Machines = None,
     fail_on_worse: Annotated[
         bool, Option("--fail-on-worse", help="Exit with 1 if the candidate is really worse.")
     ] = False,
@@ -25,10 +27,14 @@ def compare(
     from forewarn.project.review.review import review_bundles
     from forewarn.service import compare as comparing
 
-    old, new_one = (
-        options.open_bundle(model, decimal, day_first, timezone) for model in (deployed, candidate)
+    tables = options.table_files(events, repairs, machines)
+    (old, log), (new_one, _) = (
+        tables.read_into(
+            options.open_bundle(model, decimal, day_first, timezone), unused_is_fine=True
+        )
+        for model in (deployed, candidate)
     )
-    comparison = comparing.compare(old, new_one, file, repairs, new)
+    comparison = comparing.compare(old, new_one, file, log, new)
     print(review_bundles(comparison))
     if fail_on_worse and comparison.is_worse:
         raise Exit(1)

@@ -36,10 +36,7 @@ def init(
         list[Path] | None, Option(metavar="FILE", help="A failure or maintenance log. Repeatable.")
     ] = None,
     events: options.Events = None,
-    repairs: Annotated[
-        list[Path] | None,
-        Option(metavar="FILE", help="Replacements, of components or whole machines. Repeatable."),
-    ] = None,
+    repairs: options.Repairs = None,
     machines: options.Machines = None,
     run_to_failure: Annotated[
         bool, Option("--run-to-failure", help="Each machine fails at its last reading.")

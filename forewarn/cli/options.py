@@ -9,13 +9,18 @@ import typer
 
 if TYPE_CHECKING:
     from forewarn.bundle.bundle import Bundle
+    from forewarn.service.tables import TableFiles
 
 DEFAULT_MODEL = Path("models/model.forewarn")
 
 Model = Annotated[Path, typer.Option("--model", metavar="PATH", help="The bundle.")]
 Repairs = Annotated[
-    Path | None,
-    typer.Option("--repairs", metavar="FILE", help="Machines, and when they were back as new."),
+    list[Path] | None,
+    typer.Option(
+        "--repairs",
+        metavar="FILE",
+        help="When machines or their parts were back as new. Repeatable.",
+    ),
 ]
 Events = Annotated[
     list[Path] | None,
@@ -64,6 +69,15 @@ def positive(value: float | None) -> float | None:
     if value is not None and not value > 0:
         raise typer.BadParameter("it must be above 0")
     return value
+
+
+def table_files(
+    events: list[Path] | None, repairs: list[Path] | None, machines: Path | None
+) -> "TableFiles":
+    """The plant's other tables, as the options name them."""
+    from forewarn.service.tables import TableFiles
+
+    return TableFiles(events or (), repairs or (), machines)
 
 
 def open_bundle(

@@ -27,6 +27,8 @@ def plan(
     ] = None,
     model: options.Model = options.DEFAULT_MODEL,
     repairs: options.Repairs = None,
+    events: options.Events = None,
+    machines: options.Machines = None,
     new: options.New = False,
     decimal: options.Decimal = None,
     day_first: options.DayFirst = None,
@@ -35,6 +37,8 @@ def plan(
     """Rank the fleet, and give each machine a date to service it by."""
     from forewarn.service.planning import plan_file, with_plan_options
 
-    bundle = options.open_bundle(model, decimal, day_first, timezone)
+    tables = options.table_files(events, repairs, machines)
+    bundle, log = tables.read_into(options.open_bundle(model, decimal, day_first, timezone))
+    tables.require_apart_from(out)
     bundle = with_plan_options(bundle, jobs_per_week, cost_repair, cost_breakdown, cost_wasted_life)
-    print("\n".join(plan_file(bundle, file, out, repairs, new)))
+    print("\n".join(plan_file(bundle, file, out, log, new)))

@@ -17,6 +17,8 @@ def score(
     ] = None,
     model: options.Model = options.DEFAULT_MODEL,
     repairs: options.Repairs = None,
+    events: options.Events = None,
+    machines: options.Machines = None,
     new: options.New = False,
     notify: Annotated[
         bool, Option("--notify", help="Tell the Apprise URLs in FOREWARN_NOTIFY of new alarms.")
@@ -31,12 +33,14 @@ def score(
     """Score a file with the frozen model."""
     from forewarn.service.batch import score_file
 
-    bundle = options.open_bundle(model, decimal, day_first, timezone)
-    print("\n".join(score_file(bundle, file, out, repairs, new, page)))
+    tables = options.table_files(events, repairs, machines)
+    bundle, log = tables.read_into(options.open_bundle(model, decimal, day_first, timezone))
+    tables.require_apart_from(out)
+    print("\n".join(score_file(bundle, file, out, log, new, page)))
     if notify:
         from forewarn.service.engine import Settings
         from forewarn.service.opening import Deployment
         from forewarn.service.scheduled import notify_of
 
         settings = Settings(new, lowest_notified=notify_from, link=link)
-        print(notify_of(Deployment(bundle, model, settings, state), file, repairs))
+        print(notify_of(Deployment(bundle, model, settings, state), file, log))

@@ -20,6 +20,8 @@ def serve(
     ] = "127.0.0.1",
     model: options.Model = options.DEFAULT_MODEL,
     repairs: options.Repairs = None,
+    events: options.Events = None,
+    machines: options.Machines = None,
     new: options.New = False,
     speed: live.Speed = None,
     state: live.State = None,
@@ -46,8 +48,9 @@ def serve(
     from forewarn.sources.live.opening import SourceOptions
 
     bundle = options.open_bundle(model, decimal, day_first, timezone)
+    tables = options.table_files(events, repairs, machines)
     deployment = Deployment(bundle, model, Settings(new, keep, notify_from, link), state, fresh)
     feed = (
         SourceOptions(source, speed, query, cursor, poll, nodes, by_time=True) if source else None
     )
-    serving.serve(deployment, feed, host, port, repairs, silence)
+    serving.serve(deployment.with_tables(tables), feed, host, port, tables, silence)

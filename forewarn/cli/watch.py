@@ -14,6 +14,8 @@ def watch(
     json: Annotated[bool, Option("--json", help="Print one line for each reading.")] = False,
     model: options.Model = options.DEFAULT_MODEL,
     repairs: options.Repairs = None,
+    events: options.Events = None,
+    machines: options.Machines = None,
     new: options.New = False,
     speed: live.Speed = None,
     state: live.State = None,
@@ -38,6 +40,7 @@ def watch(
     from forewarn.sources.live.opening import SourceOptions
 
     bundle = options.open_bundle(model, decimal, day_first, timezone)
+    tables = options.table_files(events, repairs, machines)
     deployment = Deployment(bundle, model, Settings(new, keep, notify_from, link), state, fresh)
     feed = SourceOptions(source, speed, query, cursor, poll, nodes)
-    watching.watch(deployment, feed, display_for(json), repairs, silence)
+    watching.watch(deployment.with_tables(tables), feed, display_for(json), tables, silence)

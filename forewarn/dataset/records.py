@@ -4,13 +4,14 @@ Every look-up is as of a time, and sees only the entries made by then.
 """
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from forewarn.core import params
 from forewarn.core.arrays import Array, Table
 from forewarn.sources.names import fold, loosely
 
@@ -53,7 +54,28 @@ class Records:
 
     entries: Table = field(default_factory=no_entries)
     machines: Table = field(default_factory=pd.DataFrame)
-    dates: list[str] = field(default_factory=list)  # the attributes that are times
+    tables: params.Tables = field(default_factory=params.Tables)  # how they are read
+    complete_until: float | None = None  # in a bundle, when training's readings ended
+    given: list[str] = field(default_factory=list)  # the tables that were given since
+
+    @cached_property
+    def extents(self) -> dict[str, tuple[str, float, float]]:
+        """By table: a kind of entry in it, the time of its last, and its longest pause."""
+        extents = {}
+        for name, entries in self.entries.groupby("table"):
+            times = np.unique(entries["time"])
+            extents[str(name)] = entries["kind"].iloc[0], times[-1], np.diff(times).max(initial=0)
+        return extents
+
+    @cached_property
+    def events_known_until(self) -> float:
+        """Later than this, some table of events is lacking."""
+        needed = {name for name, (kind, *_) in self.extents.items() if kind == EVENT}
+        return (
+            np.inf
+            if self.complete_until is None or needed <= set(self.given)
+            else self.complete_until
+        )
 
     def updated(self, newer: Self) -> Self:
         """With the entries of a later export, which may repeat these, and its machine list."""
@@ -62,7 +84,11 @@ class Records:
         added = newer.entries.assign(machine=newer.entries["machine"].map(spelling).astype("str"))
         entries = pd.concat([self.entries, added]).drop_duplicates(ignore_index=True)
         machines = pd.concat([self.machines, newer.machines.rename(index=spelling)])
-        return type(self)(entries, machines[~machines.index.duplicated(keep="last")], self.dates)
+        machines, given = (
+            machines[~machines.index.duplicated(keep="last")],
+            {*self.given, *newer.given},
+        )
+        return replace(self, entries=entries, machines=machines, given=sorted(given))
 
     def positions(self, names: list[str]) -> Array:
         """The number by which `Series` knows each machine; -1 for one that no table names."""

@@ -61,14 +61,13 @@ def read_records(
         cells = read_log(root / tables.machines.path, schema)
         listing = machines_in(cells, tables.machines, schema, machines)
         _require_known(listing.index, machines, cells)
-    dates = tables.machines.dates if tables.machines else []
-    return Records(pd.concat(found).drop_duplicates(ignore_index=True), listing, dates)
+    return Records(pd.concat(found).drop_duplicates(ignore_index=True), listing, tables)
 
 
 def table_name(table: params.EntryTable, kind: str) -> str:
     """Exports with the same columns are one table, whatever their files are called."""
-    name = "events" if kind == EVENT else "repairs"
-    return f"{name} by '{table.code}'" if table.code else name
+    name = "table of events" if kind == EVENT else "table of repairs"
+    return f"{name} ({table.code})" if table.code else name
 
 
 def entries_in(

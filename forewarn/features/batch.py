@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from forewarn.core.arrays import Array, ratio
+from forewarn.dataset.records import Records
 from forewarn.features.branches import Branch, Life
 from forewarn.features.flags import Flag
 from forewarn.features.memory import Memory, Remembered, Scope, Segment, memory_key
@@ -54,7 +55,7 @@ class Batch:
         readings: Readings,
         rows: Array,
         stretches: list[Stretch],
-        records: Any = None,
+        records: Records | None = None,
     ) -> None:
         """Without stretches the rows are snapshots."""
         self.transforms, self._readings, self._stretches = transforms, readings, stretches

@@ -14,6 +14,7 @@ import numpy as np
 from forewarn.core import limits
 from forewarn.core.arrays import Array, runs
 from forewarn.dataset.lives import Repairs
+from forewarn.dataset.records import Records
 from forewarn.dataset.running import settled
 from forewarn.features.batch import PATIENCE, Batch, Stretch, stored_baseline
 from forewarn.features.branches import LEAP, MOST_BRANCHES, OUTAGE, SILENCE, Branch, Life, Track
@@ -37,7 +38,7 @@ class Tracker:
         transforms: Transforms,
         new: bool = False,
         repairs: Repairs | None = None,
-        records: Any = None,
+        records: Records | None = None,
     ) -> None:
         """With `new`, a machine that is not known is new at its first reading."""
         self.transforms, self.records = transforms, records

@@ -1,19 +1,20 @@
 """Readings in, scores and alarms out. Evaluation, `score`, `watch` and Python all use it."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
 from forewarn.core import parallel
 from forewarn.core.arrays import Array
 from forewarn.dataset.lives import Repairs
+from forewarn.dataset.records import Records
 from forewarn.features.batch import Batch
 from forewarn.features.flags import Flag, flag_words
 from forewarn.features.memory import Scope
 from forewarn.features.tracker import Tracker
 from forewarn.features.transforms import Transforms
 from forewarn.scoring.model import Alarm, Assessment, FrozenModel, Scores
+from forewarn.scoring.upkeep import TableUpkeep
 from forewarn.sources.schema import Readings
 
 EXPECTED = "expected"  # not a column: rows × sensors, for whoever asks `score` for it
@@ -29,10 +30,11 @@ class Scorer:
         models: Iterable[FrozenModel],
         new: bool = False,
         repairs: Repairs | None = None,
-        records: Any = None,
+        records: Records | None = None,
     ) -> None:
         """With `new`, a machine that the models do not know is new at its first reading."""
         self.tracker = Tracker(transforms, new, repairs, records)
+        self._upkeep = TableUpkeep(transforms.schema.clock)
         self._models = [(model, model.alarm) for model in models]
         self._series = transforms.schema.series
         self.alarms = {alarm.column: alarm for _, alarm in self._models if alarm}
@@ -91,6 +93,7 @@ class Scorer:
     def _score_batch(self, batch: Batch, scores: Scores, reasons: bool) -> Array:
         """Fills in the batch's rows, and returns their flags."""
         flags, figures = batch.flags, Scores()
+        self.tracker.remarks += self._upkeep.remarks(batch)
         for model, alarm in self._models:
             assessment = model.assess(batch, figures)
             figures |= assessment.figures

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -14,16 +14,20 @@ import pyarrow as pa
 
 from forewarn.bundle.bundle import Bundle, load_bundle
 from forewarn.core.clock import Duration
+from forewarn.dataset.lives import Repairs
 from forewarn.features.drift import RecentDrift
 from forewarn.scoring.recorded import score_record
 from forewarn.service.output import key_columns, records, score_columns
 from forewarn.service.planning import chance_of_failure, plan_readings, with_plan_options
 from forewarn.service.repairs import repairs_in
+from forewarn.service.tables import with_tables
 from forewarn.sources.cells import Cells, as_text
 from forewarn.sources.long_form import is_long, widened
 from forewarn.sources.names import find
 from forewarn.sources.numbers import LARGEST
 from forewarn.sources.schema import Readings
+
+Tables = pd.DataFrame | Sequence[pd.DataFrame] | None
 
 _PLAIN_NUMBERS = {float, int, np.float64, type(None)}
 
@@ -50,15 +54,22 @@ class Model:
         return dict(self._bundle.provenance)
 
     def score(
-        self, readings: pd.DataFrame, repairs: pd.DataFrame | None = None, new: bool = False
+        self,
+        readings: pd.DataFrame,
+        repairs: Tables = None,
+        new: bool = False,
+        *,
+        events: Tables = None,
+        machines: pd.DataFrame | None = None,
     ) -> pd.DataFrame:
         """The columns of `forewarn score`, with the index of `readings`.
 
         `repairs` has a machine and a time in each row. With `new`, a machine that the bundle does
         not know is new at its first reading. Long-form readings give a row per machine and step.
+        A model that was trained on `events`, `repairs` or `machines` takes today's, in like tables.
         """
-        bundle, (cells, index) = self._bundle, self._cells(readings)
-        repaired = {} if repairs is None else repairs_in(Cells.of_frame(repairs, "repairs"), bundle)
+        cells, index = self._cells(readings)
+        bundle, repaired = _with_frames(self._bundle, events, repairs, machines)
         scorer = bundle.scorer(new, repaired)
         scores = score_record(scorer, bundle.schema.parse(cells))
         for remark in scorer.remarks():
@@ -75,9 +86,11 @@ class Model:
     def plan(
         self,
         readings: pd.DataFrame,
-        repairs: pd.DataFrame | None = None,
+        repairs: Tables = None,
         new: bool = False,
         *,
+        events: Tables = None,
+        machines: pd.DataFrame | None = None,
         jobs_per_week: int | None = None,
         cost_repair: float | None = None,
         cost_breakdown: float | None = None,
@@ -86,7 +99,7 @@ class Model:
         """The table of `forewarn plan`. What is not given is as it was in training."""
         costs = cost_repair, cost_breakdown, cost_wasted_life
         bundle = with_plan_options(self._bundle, jobs_per_week, *costs)
-        repaired = {} if repairs is None else repairs_in(Cells.of_frame(repairs, "repairs"), bundle)
+        bundle, repaired = _with_frames(bundle, events, repairs, machines)
         parsed = bundle.schema.parse(self._cells(readings)[0])
         return plan_readings(bundle, parsed, repaired, new).table
 
@@ -146,10 +159,31 @@ class Monitor:
         cells = _row({"machine": machine, "time": time}, "The repair", 1)
         self._scorer.tracker.add_repairs(repairs_in(cells, self._bundle))
 
+    def update(
+        self, events: Tables = None, repairs: Tables = None, machines: pd.DataFrame | None = None
+    ) -> None:
+        """Takes the plant's tables, whole or only their new rows, for the readings from now on."""
+        self._bundle, repaired = _with_frames(self._bundle, events, repairs, machines)
+        tracker = self._scorer.tracker
+        tracker.records = self._bundle.records
+        tracker.add_repairs(self._bundle.scorer(repairs=repaired).tracker.repairs)
+
     @property
     def drift(self) -> dict[str, str]:
         """The sensors whose latest readings have left the training distribution, and how."""
         return dict(self._drift.found)
+
+
+def _with_frames(
+    bundle: Bundle, events: Tables, repairs: Tables, machines: pd.DataFrame | None
+) -> tuple[Bundle, Repairs]:
+    def cells_of(tables: Tables, name: str) -> list[Cells]:
+        frames = [tables] if isinstance(tables, pd.DataFrame) else tables or []
+        return [Cells.of_frame(frame, name) for frame in frames]
+
+    listing, work = next(iter(cells_of(machines, "machines")), None), cells_of(repairs, "repairs")
+    bundle, log = with_tables(bundle, cells_of(events, "events"), work, listing)
+    return bundle, {} if log is None else repairs_in(work[log], bundle)
 
 
 def _row(values: Mapping[str, Any], source: str, line: int) -> Cells:

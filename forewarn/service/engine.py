@@ -17,6 +17,7 @@ from forewarn.bundle.bundle import Bundle
 from forewarn.core import limits
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.lives import Repairs
+from forewarn.dataset.records import Records
 from forewarn.service.episodes import Episode, Episodes, Priority
 from forewarn.service.machines import Machine, Machines
 from forewarn.service.notifications import Outbox
@@ -165,9 +166,11 @@ class Engine:
             self.episodes.changed[identity] = episode
             return episode
 
-    def add_repairs(self, repairs: Repairs) -> None:
-        """From a file."""
+    def add_repairs(self, repairs: Repairs, records: Records | None = None) -> None:
+        """From files, with the plant's other tables as they are now."""
         with self.working():
+            if records:
+                self.machines.set_records(records)
             self.repair_log.add_listed(repairs)
             self._apply_repairs()
 

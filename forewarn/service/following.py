@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 from forewarn.core.errors import ForewarnError
 from forewarn.service.engine import Engine
 from forewarn.service.repairs import read_repairs, remarks_on
+from forewarn.service.tables import TableFiles
 from forewarn.sources.live.source import TICK_SECONDS, Delivery, Source, SourceDownError
 
 _LEAST_SILENCE = 10  # seconds before a message
@@ -19,13 +19,17 @@ _LONGEST_RETRY_SECONDS = 15
 
 
 class Follower:
-    """A source as the engine sees it, with the clock and the file of repairs."""
+    """A source as the engine sees it, with the clock and the plant's other tables."""
 
     def __init__(
-        self, engine: Engine, source: Source | None, repairs: Path | None, silence: float | None
+        self,
+        engine: Engine,
+        source: Source | None,
+        tables: TableFiles | None,
+        silence: float | None,
     ) -> None:
         """Without a source, readings come only through `engine.answer`."""
-        self._engine, self._source, self._repairs = engine, source, repairs
+        self._engine, self._source, self._tables = engine, source, tables or TableFiles()
         clock = engine.bundle.schema.clock
         steps = _SILENT_STEPS * clock.step if clock.kind == "dates" else 0
         self._silence = silence or max(_LEAST_SILENCE, steps)
@@ -36,8 +40,8 @@ class Follower:
         self._is_silent = self._is_alarming = self._has_ended = False
         self._problem: str | None = "not connected yet" if source else None
         self._failures, self._changed_at, self._next_tick = 0, time.time(), 0.0
-        self._repairs_version: tuple[int, int] | None = None
-        self._take_repairs(is_first=True)
+        self._table_versions: list[tuple[int, int]] = []
+        self._take_tables(is_first=True)
 
     def deliveries(self, is_patient: bool = False) -> Iterator[Delivery]:
         """The source's, and empty ones while it is down. Store each before taking the next.
@@ -65,8 +69,8 @@ class Follower:
                 yield Delivery()
 
     def tick(self) -> None:
-        """Looks at the clock and at the file of repairs. Call it often, from one thread."""
-        self._take_repairs(is_first=False)
+        """Looks at the clock and at the plant's other tables. Call it often, from one thread."""
+        self._take_tables(is_first=False)
         self._listen()
         if time.monotonic() < self._next_tick:
             return
@@ -111,21 +115,20 @@ class Follower:
             self._is_silent = True
             self._engine.say(f"The feed has been silent for {quiet:.0f} s.")
 
-    def _take_repairs(self, is_first: bool) -> None:
-        if not (path := self._repairs):
+    def _take_tables(self, is_first: bool) -> None:
+        stats = [path.stat() if path.exists() else None for path in self._tables.paths]
+        versions = [(stat.st_mtime_ns, stat.st_size) if stat else (0, 0) for stat in stats]
+        if versions == self._table_versions:
             return
-        stat = path.stat() if path.exists() else None
-        version = (stat.st_mtime_ns, stat.st_size) if stat else (0, 0)
-        if version == self._repairs_version:
-            return
-        self._repairs_version, bundle = version, self._engine.bundle
+        self._table_versions = versions
         try:
-            repairs = read_repairs(path, bundle)
+            bundle, log = self._tables.read_into(self._engine.bundle)
+            repairs = read_repairs(log, bundle) if log else {}
         except ForewarnError as error:
             if is_first and not self._engine.machines.by_key:
                 raise
             self._engine.say(f"{error} The repairs known so far still hold.")
             return
-        self._engine.add_repairs(repairs)
+        self._engine.add_repairs(repairs, bundle.records)
         for remark in remarks_on(repairs, bundle):
             self._engine.say(remark)

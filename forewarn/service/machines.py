@@ -19,6 +19,7 @@ from forewarn.core import archive, limits
 from forewarn.core.arrays import Array, runs
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.lives import Repairs
+from forewarn.dataset.records import Records
 from forewarn.features.batch import PATIENCE
 from forewarn.features.branches import Track
 from forewarn.features.drift import RecentDrift
@@ -158,6 +159,11 @@ class Machines:
         machine.raised |= times
         statement = "UPDATE machines SET raised = ? WHERE id = ?"
         self._database.query(statement, json.dumps(machine.raised), machine.id)
+
+    def set_records(self, records: Records) -> None:
+        """Replaces the plant's other tables, for the readings from now on."""
+        self._bundle = replace(self._bundle, records=records)
+        self.scorer.tracker.records = records
 
     def set_repairs(self, repairs: Repairs) -> None:
         """Replaces the repairs since training. One in a machine's past takes effect too."""

@@ -3,9 +3,10 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
+from typing import Self
 
 from forewarn.bundle.bundle import Bundle
 from forewarn.core.errors import ForewarnError
@@ -13,6 +14,7 @@ from forewarn.core.files import atomic
 from forewarn.service.engine import Engine, Settings
 from forewarn.service.state import format_1
 from forewarn.service.state.database import FILE_NAME, Database
+from forewarn.service.tables import TableFiles
 from forewarn.sources.live.opening import SourceOptions
 from forewarn.sources.live.source import Say
 from forewarn.sources.names import find
@@ -30,6 +32,13 @@ class Deployment:
     settings: Settings
     state: Path | None = None  # None for the default
     fresh: bool = False
+
+    def with_tables(self, tables: TableFiles | None) -> Self:
+        """So that stored readings are replayed with them. `Follower` reports any that is faulty."""
+        try:
+            return replace(self, bundle=tables.read_into(self.bundle)[0]) if tables else self
+        except ForewarnError:
+            return self
 
     def folder(self, feed: Path | None, prefix: str = "fleet") -> Path:
         """By default one for each file that is followed, and one for all other sources.

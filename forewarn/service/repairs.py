@@ -6,12 +6,12 @@ import numpy as np
 
 from forewarn.bundle.bundle import Bundle
 from forewarn.core.arrays import Array
-from forewarn.core.clock import DAY
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Log
 from forewarn.dataset.failure_log import (
-    date_only,
+    components_in,
     failed_in,
+    known_at,
     match_machines,
     read_log,
     times_in,
@@ -25,6 +25,7 @@ from forewarn.sources.schema import THE_MACHINE, Schema
 
 
 def read_repairs(path: Path, bundle: Bundle) -> Repairs:
+    """As `repairs_in`, from a file."""
     return repairs_in(read_log(path, bundle.schema), bundle)
 
 
@@ -44,14 +45,15 @@ def repairs_in(cells: Cells, bundle: Bundle) -> Repairs:
     known = match_machines(names.names, set(bundle.lives.machines))
     repairs: Repairs = {}
     for code, name in enumerate(names.names):
-        own, machine = (names.codes == code) & ~np.isnan(started), known.get(name, name)
+        rows, machine = (names.codes == code) & ~np.isnan(started), known.get(name, name)
         if logged:  # the bundle has the earlier entries, placed with the help of the readings
-            own &= started > max(bundle.lives.repairs.get(machine, [-np.inf]))
-        repairs.setdefault(machine, []).extend(ended[own].tolist())
+            rows &= started > max(bundle.lives.repairs.get(machine, [-np.inf]))
+        repairs.setdefault(machine, []).extend(ended[rows].tolist())
     return repairs
 
 
 def remarks_on(repairs: Repairs, bundle: Bundle) -> list[str]:
+    """What the user should hear of them."""
     strangers = [name for name in repairs if name not in bundle.lives]
     said = f"The repairs name machines that the model does not know: {listed(strangers)}."
     return [said] if strangers else []
@@ -67,11 +69,6 @@ def _failed_in(cells: Cells, log: Log) -> Array:
     return failed_in(cells, log, remedy)
 
 
-def _latest(cells: Cells, column: str, schema: Schema) -> Array:
-    """Given only a day, its end: a baseline from before the repair would hide wear."""
-    return times_in(cells, column, schema) + DAY * date_only(cells, column, schema)
-
-
 def _machines(cells: Cells, column: str | None, schema: Schema) -> Words:
     if column and (schema.unit or schema.per_file):
         return Words.of(cells[column])
@@ -82,9 +79,13 @@ def _logged(cells: Cells, bundle: Bundle) -> tuple[Words, Array, Array]:
     schema, log = bundle.schema, bundle.log
     cells, start = with_hours(cells, log), str(log.time)
     horizon = schema.clock.span(bundle.label.horizon or 0, "label.horizon")
-    back = _latest(cells, start, schema) + (usual_downtime(log, schema, horizon) or 0)
+    back = known_at(cells, start, schema) + (usual_downtime(log, schema, horizon) or 0)
     started = np.where(np.isnan(_failed_in(cells, log)), np.nan, times_in(cells, start, schema))
-    ended = _latest(cells, log.end, schema) if log.end else back
+    if log.component and cells.find(log.component):  # planned work on a part renews only that
+        started[(_failed_in(cells, log) == 0) & (components_in(cells, log.component) != "")] = (
+            np.nan
+        )
+    ended = known_at(cells, log.end, schema) if log.end else back
     return _machines(cells, log.unit, schema), started, np.where(ended >= started, ended, back)
 
 
@@ -103,7 +104,7 @@ def _listed(cells: Cells, bundle: Bundle) -> tuple[Words, Array, Array]:
         raise ForewarnError(
             f"{cells.source} needs the columns '{schema.unit or 'machine'}' and '{schema.time}'."
         )
-    names, times = _machines(cells, unit, schema), _latest(cells, time, schema)
+    names, times = _machines(cells, unit, schema), known_at(cells, time, schema)
     if (unplaced := np.isnan(times) | (names.codes < 0)).any():
         raise cells.error(time, int(unplaced.argmax()), "lacks a time or a machine. Mend the row.")
     if column(log.kind):

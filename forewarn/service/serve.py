@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import uvicorn
 
@@ -15,6 +14,7 @@ from forewarn.service.display import Display
 from forewarn.service.engine import Engine
 from forewarn.service.following import Follower
 from forewarn.service.opening import Deployment, running_engine
+from forewarn.service.tables import TableFiles
 from forewarn.service.web.app import create_app
 from forewarn.service.web.guard import token_for
 from forewarn.service.web.posted import PostedReadings
@@ -30,7 +30,7 @@ def serve(
     options: SourceOptions | None,
     host: str,
     port: int,
-    repairs: Path | None = None,
+    tables: TableFiles | None = None,
     silence: float | None = None,
 ) -> None:
     """Runs until it is stopped, or until its state can no longer be written."""
@@ -40,7 +40,7 @@ def serve(
         url = _url(host, listener.getsockname()[1])
         settings = replace(deployment.settings, link=deployment.settings.link or url)
         with running_engine(replace(deployment, settings=settings), options, say) as engine:
-            follower, posted = Follower(engine, source, repairs, silence), PostedReadings(engine)
+            follower, posted = Follower(engine, source, tables, silence), PostedReadings(engine)
             server = uvicorn.Server(
                 uvicorn.Config(
                     create_app(engine, follower, posted, token),

@@ -1,11 +1,10 @@
 """`forewarn watch`: the engine in a terminal or a pipe."""
 
-from pathlib import Path
-
 from forewarn.service.display import Display
 from forewarn.service.engine import Answer, Engine
 from forewarn.service.following import Follower
 from forewarn.service.opening import Deployment, running_engine
+from forewarn.service.tables import TableFiles
 from forewarn.sources.live.opening import SourceOptions, open_source
 from forewarn.sources.live.text import TextSource
 
@@ -16,7 +15,7 @@ def watch(
     deployment: Deployment,
     options: SourceOptions,
     display: Display,
-    repairs: Path | None = None,
+    tables: TableFiles | None = None,
     silence: float | None = None,
 ) -> None:
     """Follows the source until it ends or the user stops it."""
@@ -25,7 +24,7 @@ def watch(
     with running_engine(deployment, options, display.say) as engine:
         if isinstance(source, TextSource):
             engine.database.skip_disk_flushes()
-        follower = Follower(engine, source, repairs, silence)
+        follower = Follower(engine, source, tables, silence)
         try:
             _show([Answer(*pair) for pair in engine.database.note(_UNSHOWN, [])], engine, display)
             for delivery in follower.deliveries():

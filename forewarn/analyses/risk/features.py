@@ -122,7 +122,7 @@ class Features:
             parts += history.increments(batch, self.counters, self.scales)
         if self.corrected:
             parts.append(batch.corrected[:, self.corrected])
-        if self.records:
+        if self.records and batch.records:
             parts += self.records.transform(batch.records, batch.machine, batch.time)
         return with_combinations(np.column_stack(parts), self.combinations)
 

@@ -10,9 +10,10 @@ from forewarn.dataset.dataset import LABEL, LEFT, TIME, UNIT, Dataset
 from forewarn.dataset.records import FAILURE, WHOLE_MACHINE
 
 LEAST_OF_A_KIND = 3
-_LEAST_TO_JUDGE = 5  # failures of a kind; fewer cannot show that it leaves no trace
-_STANDARD_ERRORS = 2.5
-_CLEAR_TRACE = 0.8  # a mean rank among healthy rows that counts however few the failures
+_LEAST_TO_JUDGE = 6  # failures of a kind; fewer cannot show that it leaves no trace
+_HIGH_RANK = 0.9  # among healthy rows
+_BY_CHANCE = 0.3  # the share of failures that reach it by luck
+_AGE_BANDS = 5
 
 
 def failure_kinds(rows: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
@@ -33,12 +34,17 @@ def failure_kinds(rows: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     return pd.DataFrame(kinds, columns=pd.Index(names, dtype="str"))
 
 
-def traceless_kinds(timeline: Timeline, risk: Array, kinds: pd.DataFrame) -> list[str]:
-    """Those before which the out-of-fold risk ranks no higher than that of healthy rows."""
-    healthy, rows = np.sort(risk[timeline.calm]), np.flatnonzero(timeline.timely)
-    if kinds.empty or not len(healthy) or not len(rows):
+def traceless_kinds(timeline: Timeline, risk: Array, age: Array, kinds: pd.DataFrame) -> list[str]:
+    """Those before which the out-of-fold risk seldom stands out among healthy rows of like age."""
+    rows = np.flatnonzero(timeline.timely)
+    if kinds.empty or not len(rows):
         return []
-    rank = np.searchsorted(healthy, risk[rows]) / len(healthy)
+    band = np.digitize(age, np.quantile(age[rows], np.linspace(0, 1, _AGE_BANDS + 1)[:-1]))
+    rank = np.ones(len(rows))
+    for number in np.unique(band[rows]):
+        if len(healthy := np.sort(risk[timeline.calm & (band == number)])):
+            within = band[rows] == number
+            rank[within] = np.searchsorted(healthy, risk[rows[within]]) / len(healthy)
     events = list(runs(timeline.event[rows]))
     mean_rank = np.array([rank[event].mean() for event in events])
     of_event = kinds.iloc[[rows[event.start] for event in events]]
@@ -47,6 +53,5 @@ def traceless_kinds(timeline: Timeline, risk: Array, kinds: pd.DataFrame) -> lis
     for name in kinds:
         ranks = mean_rank[of_event[name].to_numpy() & alone]
         if len(ranks) >= _LEAST_TO_JUDGE:
-            by_chance = 0.5 + _STANDARD_ERRORS / np.sqrt(12 * len(ranks))  # ranks are uniform
-            traceless += [str(name)] if ranks.mean() < min(by_chance, _CLEAR_TRACE) else []
+            traceless += [str(name)] if (ranks >= _HIGH_RANK).mean() <= _BY_CHANCE else []
     return traceless

@@ -86,7 +86,8 @@ class RiskModel:
         """Given the batch's rows × features."""
         has_baseline = batch.has_baseline
         risk, excess = self.risks(matrix, has_baseline)
-        incomplete: Array = np.isnan(np.hstack([batch.sensors, batch.categories])).sum(axis=1) > 0
+        inputs = [batch.sensors, batch.categories, matrix[:, self._from_records]]
+        incomplete: Array = np.isnan(np.hstack(inputs)).sum(axis=1) > 0
         if incomplete.any():
             incomplete[incomplete] = self.missing_key_inputs(
                 matrix[incomplete], has_baseline[incomplete]
@@ -135,6 +136,10 @@ class RiskModel:
         """Equal among the sensors that training had readings of."""
         usable = np.isfinite(self.typical[: len(self.features.derived.sensors)])
         return usable / max(usable.sum(), 1)
+
+    @cached_property
+    def _from_records(self) -> Array:
+        return np.flatnonzero(self.features.of_kinds("record"))
 
     @cached_property
     def _reasons(self) -> Reasons:

@@ -43,6 +43,7 @@ class RecordFeatures:
         events, work = entries[entries["kind"] == EVENT], entries[entries["kind"] != EVENT]
         span = dataset.horizon or _HORIZON_READINGS * clock.step
         listed = records.machines[records.machines.index.isin(until.index)]
+        dates = records.tables.machines.dates if records.tables.machines else []
         numeric = listed.select_dtypes("number").columns
         return cls(
             events=_commonest(events["code"]),
@@ -50,8 +51,8 @@ class RecordFeatures:
             components=_commonest(work["code"][work["code"] != WHOLE_MACHINE]),
             kept_since=float(min(rows[TIME].min(), work["time"].to_numpy().min(initial=np.inf))),
             unit=clock.unit_for(span),
-            numbers=[name for name in numeric if name not in records.dates],
-            dates=records.dates,
+            numbers=[name for name in numeric if name not in dates],
+            dates=dates,
             levels={
                 name: sorted(listed[name].dropna().unique())
                 for name in listed.drop(columns=numeric)
@@ -96,6 +97,8 @@ class RecordFeatures:
             since = np.minimum(time - series.latest(machine, time), self.windows[-1].length)
             columns.append(since / size)
             columns += [series.count(machine, time - span, time) for span, _ in self.windows]
+        if (unknown := time > records.events_known_until).any():
+            columns = [np.where(unknown, np.nan, column) for column in columns]
         # Work that bears a reading's own time may have followed a failure later that day.
         just_before = np.nextafter(time, -np.inf)
         for component in self.components:

@@ -20,7 +20,7 @@ from forewarn.analyses.risk.counting import alarm_policy, least_lead, timeline_o
 from forewarn.analyses.risk.kinds import traceless_kinds
 from forewarn.analyses.risk.model import NEVER, RiskModel
 from forewarn.analyses.risk.results import Selection
-from forewarn.analyses.risk.rivals import Rivals, tune_rivals
+from forewarn.analyses.risk.rivals import Rivals, ages, tune_rivals
 from forewarn.analyses.risk.training import GROUP, KEY, Training
 from forewarn.core.arrays import Array, Table, evenly, ratio
 from forewarn.core.errors import ForewarnError
@@ -153,7 +153,9 @@ def set_alarm(
     voting = replace(policy, k=1, n=1) if training.spacing else policy
     timeline = timeline_of(rows, dataset, voting, min_lead)
 
-    traceless = traceless_kinds(timeline, risks[0], kinds)
+    traceless = (
+        traceless_kinds(timeline, risks[0], ages(rows, dataset), kinds) if dataset.horizon else []
+    )
     counted = (~kinds[traceless].any(axis=1) | kinds.drop(columns=traceless).any(axis=1)).to_numpy()
     counted = counted if label[counted].any() else np.ones(len(rows), bool)
     deciding = timeline_of(rows[counted], dataset, voting, min_lead)
