@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ WITH_POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)" + _EXP
 WITH_COMMA = r"^[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)" + _EXPONENT
 WITH_UNIT = (
     r"^(?P<number>[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?) *"
-    r"(?P<unit>(?:[°º℃℉] ?|(?i:deg) |1/)?[\pL℃℉°][\pL/·*²³]{0,7}(?:[23](?:/\pL{1,3})?)?)$"
+    r"(?P<unit>(?:[°º℃℉] ?|(?i:deg) |1/)?[A-Za-zµμΩ°][A-Za-zµμΩ/·*²³]{0,7}(?:[23](?:/[a-z]{1,3})?)?)$"
 )
 _SAMPLED_CELLS = 1_000
 LARGEST = 1e30  # beyond it lie loggers' fault codes, and trees work in float32
@@ -47,8 +48,11 @@ def has_unit(cell: str) -> bool:
 
 def unit_in_cells(column: pa.Array) -> str:
     """The commonest unit after the column's first numbers, if most of them have one."""
+    if not is_text(column):
+        return ""
     head = column.drop_null()[:_SAMPLED_CELLS]
-    if not is_text(column) or not pc.any(pc.match_substring_regex(head, WITH_UNIT)).as_py():
+    with suppress(pa.ArrowInvalid):  # plain numbers, without the cost of compiling the patterns
+        head.cast(pa.float64())
         return ""
     text, units = _split_units(_tidy(head))
     counts = Counter(units[np.logical_or(*_spellings(text))])
