@@ -20,7 +20,8 @@ WITH_POINT = r"^[+-]?((\d+|[1-9]\d{0,2}(,\d{2,3})*,\d{3})(\.\d*)?|\.\d+)" + _EXP
 WITH_COMMA = r"^[+-]?((\d+|[1-9]\d{0,2}(\.\d{3})+)(,\d*)?|,\d+)" + _EXPONENT
 WITH_UNIT = (
     r"^(?P<number>[+-]?[\d.,]*\d(?:[eE][+-]?\d+)?) *"
-    r"(?P<unit>(?:[°º℃℉] ?|(?i:deg) |1/)?[A-Za-zµμΩ°][A-Za-zµμΩ/·*²³]{0,7}(?:[23](?:/[a-z]{1,3})?)?)$"
+    r"(?P<unit>(?:[°º℃℉] ?|(?i:deg) |1/)?"
+    r"[A-Za-zµμΩ°][A-Za-zµμΩ/·*²³]{0,7}(?:[23](?:/[a-z]{1,3})?)?)$"
 )
 _SAMPLED_CELLS = 1_000
 LARGEST = 1e30  # beyond it lie loggers' fault codes, and trees work in float32
