@@ -66,7 +66,8 @@ def test_alarms_come_first_and_the_least_time_left_first_among_them():
     ],
 )
 def test_what_people_did_about_an_alarm_shows_in_the_status(row, states, status):
-    episodes = [{"state": state, "reason": "Vibration is high"} for state in states]
+    episode = {"kind": "condition", "active": row is ALARMED, "reason": "Vibration is high"}
+    episodes = [episode | {"state": state} for state in states]
     assert entry("P1", row, episodes=episodes)["status"] == status
 
 
