@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.stats import t as student
+from scipy.special import stdtrit
 
 from forewarn.analyses.remaining.age import age_curves
 from forewarn.analyses.remaining.calibration import calibrate
@@ -141,4 +141,4 @@ def _curves_by_age(examples: Examples, folds: Array) -> Array:
 def _surely_positive(gain: Array, group: Array) -> bool:
     """A one-sided t test on the groups' totals, as one machine's readings move together."""
     totals = pd.Series(gain).groupby(group).sum()
-    return bool(totals.mean() > student.ppf(_CONFIDENCE, len(totals) - 1) * totals.sem())
+    return bool(totals.mean() > stdtrit(len(totals) - 1, _CONFIDENCE) * totals.sem())
