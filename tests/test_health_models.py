@@ -12,7 +12,7 @@ from forewarn.analyses.health.fit_pca import fit_pca, mixture_criteria, with_mix
 from forewarn.analyses.health.params import Health
 from forewarn.analyses.health.reasons import departure
 from forewarn.analyses.health.unlabelled_faults import find_faults
-from forewarn.analyses.health.wander import wander_covariance
+from forewarn.analyses.health.wander import wander_covariances
 from forewarn.core.arrays import z_scores
 from forewarn.dataset.sentinels import find_sentinels
 from tests.test_health import MIXING, noise
@@ -67,7 +67,7 @@ def test_a_quantile_beyond_the_rows_follows_an_exponential_tail():
 
 def test_wander_is_allowed_for_only_where_it_was_seen():
     drift = np.linspace(0, 10, 1_000)[:, None] + np.sin(np.arange(1_000) / 20)[:, None]
-    allowance = wander_covariance(z_scores(noise(1_000, 3) / 5 + drift * [1, 1, 0]), brevity=0)
+    allowance, _ = wander_covariances(z_scores(noise(1_000, 3) / 5 + drift * [1, 1, 0]))
     together, apart, steady = np.array([[1, 1, 0], [1, -1, 0], [0, 0, 1]])
     assert together @ allowance @ together > 20
     assert apart @ allowance @ apart < 0.01 > steady @ allowance @ steady

@@ -185,7 +185,8 @@ def ims_bearings(scratch):
         table = pd.read_csv(MIRROR / f"bearings_ims/run{run}.csv", index_col=0)[:-_IMS_STOPPED_ROWS]
         table["Datetime"] = pd.to_datetime(table["Datetime"], format="%Y.%m.%d.%H.%M.%S")
         write_csv(first := scratch / f"run{run}.csv", table[:_IMS_TRAINING_ROWS])
-        ours = deployed(surveyed(scratch / f"run{run}", data=first))(table) >= 1
+        scores = deployed_model(surveyed(scratch / f"run{run}", data=first)).score(table)
+        ours = scores["health_alarm"].ffill().to_numpy(float, na_value=0) == 1  # across restarts
         values = table.iloc[:, 1:].to_numpy()
         theirs = {
             method: score(values) > 1
@@ -219,20 +220,19 @@ def femto_bearings(scratch):
 
 
 def distillation(scratch):
-    """Every run is normal, so all that can be measured is false alarms, on the last four."""
-    runs = [pd.read_csv(file) for file in sorted((MIRROR / "distillation/normal").iterdir())]
-    for number, run in enumerate(runs[:-4]):
-        write_csv(scratch / f"normal/{number}.csv", run)
-    score = deployed(surveyed(scratch / "project", data=scratch / "normal"))
-    ours = np.concatenate([score(run.assign(file="new")) for run in runs[-4:]])
-    later = pd.concat(runs[-4:]).to_numpy(float)
-    theirs = {
-        method: (score(later) > 1).mean() for method, score in plain(pd.concat(runs[:-4])).items()
-    }
-    best = min(theirs, key=theirs.get)
-    yield Row(
-        "Distillation, normal runs", True, "false alarms", (ours >= 1).mean(), theirs[best], best
+    """The last four normal runs are held out. An upset is a pressure drop of twice any normal one."""
+    normal, upsets = (
+        [pd.read_csv(file) for file in sorted((MIRROR / "distillation" / kind).iterdir())]
+        for kind in ("normal", "upset")
     )
+    for number, run in enumerate(normal[:-4]):
+        write_csv(scratch / f"normal/{number}.csv", run)
+    score, runs = deployed(surveyed(scratch / "project", data=scratch / "normal")), normal[-4:] + upsets
+    ours, later = np.concatenate([score(run.assign(file="new")) for run in runs]), pd.concat(runs)
+    theirs = {method: score(later.to_numpy(float)) for method, score in plain(pd.concat(normal[:-4])).items()}
+    healthy = np.arange(len(later)) < sum(map(len, normal[-4:]))
+    failing = later["PDI701"].to_numpy() > 2 * pd.concat(normal)["PDI701"].max()
+    yield from compared("Distillation column", True, ours, theirs, failing, healthy)
 
 
 def azure(scratch):

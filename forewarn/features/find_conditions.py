@@ -42,6 +42,12 @@ class _Candidate:
     least_share: float  # ... this share of the other sensors and at least two; if 0, of any one
     named: bool  # as a condition would be
     discrete: bool = True
+    is_switch: bool = False  # a category or a flag, which measures nothing that could be watched
+
+    @property
+    def rank(self) -> tuple[bool, bool]:
+        """Of candidates that tell the same, the lowest is taken."""
+        return not self.named, not self.is_switch
 
 
 def find_conditions(sensors: pd.DataFrame, categories: pd.DataFrame, machine: Array) -> list[str]:
@@ -60,7 +66,7 @@ def find_conditions(sensors: pd.DataFrame, categories: pd.DataFrame, machine: Ar
         *(_category_candidate(name, categories[name].iloc[kept], machine) for name in categories),
         *(_numeric_candidate(name, sensors[name].to_numpy(float), machine) for name in sensors),
     ]
-    possible = sorted(filter(None, candidates), key=lambda candidate: not candidate.named)
+    possible = sorted(filter(None, candidates), key=lambda candidate: candidate.rank)
 
     # Ranks, so that neither a spike nor a sentinel decides.
     residual = original = sensors.rank(pct=True)
@@ -92,7 +98,9 @@ def _numeric_candidate(name: str, readings: Array, machine: Array) -> _Candidate
         is_switched = _interleaved(group, machine) and _revisited(group, machine)
         if duty and (is_fixed or is_switched):
             return _Candidate(name, group, _CLEAR, _LEAST_SHARE_DRIVEN, named=True)
-        return _Candidate(name, group, _STRONG, 0.5, named=False) if is_switched else None
+        is_switch = bool(np.isin(readings[~np.isnan(readings)], (0, 1)).all())
+        unnamed = _Candidate(name, group, _STRONG, 0.5, named=False, is_switch=is_switch)
+        return unnamed if is_switched else None
     mean, spread = mean_and_scale(readings[:, None])
     if not surroundings and not (duty and spread[0] >= _LEAST_DUTY_SWING * abs(mean[0])):
         return None
@@ -107,7 +115,9 @@ def _category_candidate(name: str, words: pd.Series, machine: Array) -> _Candida
     group = pd.factorize(words)[0]
     if group.max() < 1 or not _revisited(group, machine):
         return None
-    return _Candidate(name, group, _STRONG, 0, named=bool(_DUTY.search(_words(name))))
+    return _Candidate(
+        name, group, _STRONG, 0, named=bool(_DUTY.search(_words(name))), is_switch=True
+    )
 
 
 def _revisited(group: Array, machine: Array) -> bool:

@@ -1,6 +1,7 @@
 """Learning from healthy rows how the sensors follow the operating conditions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -22,7 +23,7 @@ _LEVEL_GAP = 0.02  # of the range: readings further apart than this belong to di
 _LEAST_STEPS_OF_A_SCALE = 5  # so many evenly spaced levels are a coarse continuous scale
 _KNOT_QUANTILES = [0.01, 0.2, 0.4, 0.6, 0.8, 0.99]
 _BLOCKS = 5
-_WORTHWHILE = 0.95  # a richer model must cut the held-out error to this share
+_WORTHWHILE = 0.97  # a group of terms must cut the held-out error to this share
 _OUTLIER = 6  # mean absolute residuals, which is about five standard deviations
 _ROBUST_PASSES = 3
 _RIDGE = 1e-7
@@ -60,8 +61,8 @@ def fit_conditions(
 
     `values` is rows × sensors and `codes` is rows × categories. `sensors` and `categories` are the
     columns of each that are conditions. Only they predict: no other sensor can explain a fault
-    away. Each sensor takes the simplest of four models (none, regimes, lines, curves) that
-    predicts held-out blocks about as well as any.
+    away. Each sensor keeps only those lines, curves and interactions that help to predict
+    held-out blocks.
     """
     watched = varying(values) & ~find_counters(values)
     watched[list(sensors)] = False
@@ -80,13 +81,16 @@ def fit_conditions(
     typical = mean_and_scale(values)[0]
     targets = (values[known] - typical)[:, watched]
 
-    sizes = sorted({0, count, linear.shape[1], terms.shape[1]})
-    chosen = _choose_sizes(terms, targets, sizes)
-    weights = np.zeros((terms.shape[1], targets.shape[1]))
-    for size in sizes[1:]:
-        weights[:size, chosen == size] = _robust_fit(terms[:, :size], targets[:, chosen == size])
-    affected = np.flatnonzero(watched)[chosen > 0]
-    weights, targets = weights[:, chosen > 0], targets[:, chosen > 0]
+    used = _choose_terms(terms, targets, _term_groups(count, curves, terms.shape[1]))
+    weights = np.zeros(used.shape)
+    for subset, alike in _by_subset(used):
+        weights[np.ix_(subset, alike)] = _robust_fit(terms[:, subset], targets[:, alike])
+    follows = used.any(axis=0)
+    affected, weights, targets = (
+        np.flatnonzero(watched)[follows],
+        weights[:, follows],
+        targets[:, follows],
+    )
     noise_weights = _fit_noise(linear, targets - terms @ weights)
     weights[:count] += typical[affected]
     return OperatingConditions(regimes, curves, affected.tolist(), weights, noise_weights, typical)
@@ -141,22 +145,44 @@ def _robust_fit(terms: Array, targets: Array) -> Array:
     return weights
 
 
-def _choose_sizes(terms: Array, targets: Array, sizes: list[int]) -> Array:
-    """For each target, how many of the leading terms are worth using."""
-    if len(terms) < _BLOCKS * _LEAST_REGIME_ROWS:
-        return np.zeros(targets.shape[1], int)
+def _term_groups(regimes: int, curves: Curves, terms: int) -> list[slice]:
+    """As `all_terms` orders them: each condition's line, each one's spline, and all interactions."""
+    sizes = [1] * len(curves.sensors) + [max(len(knots) - 2, 0) for knots in curves.knots]
+    edges = [*(regimes + np.cumsum([0, *sizes])).tolist(), terms]
+    return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
+
+
+def _by_subset(used: Array) -> Iterator[tuple[Array, Array]]:
+    """Each set of terms among terms × targets, with the targets that use it."""
+    subsets, number = np.unique(used.T, axis=0, return_inverse=True)
+    return ((subset, number.ravel() == at) for at, subset in enumerate(subsets) if subset.any())
+
+
+def _choose_terms(terms: Array, targets: Array, groups: list[slice]) -> Array:
+    """Terms × targets: which are worth using. Groups are dropped in turn, the most elaborate first."""
+    used = np.ones((terms.shape[1], targets.shape[1]), bool)
+    if len(terms) < _BLOCKS * _LEAST_REGIME_ROWS or not used.size:
+        return ~used
     # Two rounds of blocks, so that a regime which fills one stretch is still partly learned.
     block = np.arange(len(terms)) * 2 * _BLOCKS // len(terms) % _BLOCKS
-    errors = np.zeros((len(sizes), targets.shape[1]))
-    for held_out in (block == number for number in range(_BLOCKS)):
-        fitted = targets[~held_out]
-        centre = medians(fitted)
-        for at, size in enumerate(sizes):
-            weights = _solver(terms[~held_out, :size]) @ np.nan_to_num(fitted - centre)
-            residual = targets[held_out] - centre - terms[held_out, :size] @ weights
-            errors[at] += np.nansum(np.abs(residual), axis=0)
-    good_enough = errors * _WORTHWHILE <= errors.min(axis=0) + _RIDGE * errors[0]
-    return np.array(sizes)[good_enough.argmax(axis=0)]
+    targets = targets - medians(targets)
+
+    def held_out_error(used: Array) -> Array:
+        predicted = np.zeros(targets.shape)
+        for (subset, alike), number in product(_by_subset(used), range(_BLOCKS)):
+            held_out, chosen = block == number, terms[:, subset]
+            weights = _solver(chosen[~held_out]) @ np.nan_to_num(targets[np.ix_(~held_out, alike)])
+            predicted[np.ix_(held_out, alike)] = chosen[held_out] @ weights
+        return np.asarray(np.nansum(np.abs(targets - predicted), axis=0))
+
+    error, rounding = held_out_error(used), _RIDGE * np.nansum(np.abs(targets), axis=0)
+    for group in [*reversed(groups), slice(None)]:
+        without = used.copy()
+        without[group] = False
+        simpler = held_out_error(without)
+        is_needless = simpler * _WORTHWHILE <= error + rounding
+        used, error = np.where(is_needless, without, used), np.where(is_needless, simpler, error)
+    return used
 
 
 def _fit_noise(linear: Array, residual: Array) -> Array:

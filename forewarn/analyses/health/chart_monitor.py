@@ -1,11 +1,10 @@
 """The default monitor, frozen: control charts against the best model that there is of a machine."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
-from forewarn.analyses.health.charts import NormalModel, chart
+from forewarn.analyses.health.charts import NormalModel, by_model, chart, distances
 from forewarn.analyses.health.findings import Findings
 from forewarn.analyses.health.inputs import Inputs
 from forewarn.analyses.health.self_scaling import SelfScaling
@@ -20,12 +19,17 @@ class Profile:
     """A model of healthy running, with its limits."""
 
     model: NormalModel
+    leniency: Array  # sensor charts × inputs: over 1 for a sensor that strays in healthy running
     usual: Array  # each chart's healthy median
     allowed: Array  # from there to its limit
     # For each input, the share of a life's early departure from `origin` that is expected to stay.
     baseline_gain: Array | None = None
     origin: Array | None = None
     waits_for_baseline: bool = False
+
+    def scores(self, joint: Array, by_sensor: Array) -> Array:
+        """Rows × charts, from a `Charted`: 0 is usual and 1 is the limit."""
+        return (distances(joint, by_sensor, self.leniency) - self.usual) / self.allowed
 
 
 @dataclass(frozen=True)
@@ -59,20 +63,13 @@ class ChartMonitor:
 
         models = [profile.model for profile in self.profiles]
         charted = chart(models, chosen, inputs, batch.memory)
-        usual, allowed = self._limits[:, chosen]
-        by_chart = (charted.statistics - usual) / allowed
+        by_chart = by_model(self.profiles, chosen, Profile.scores, charted.joint, charted.by_sensor)
         health = np.where(judged, by_chart.max(axis=1).clip(0), np.nan)
         findings = Findings(
             self.inputs, models, batch, sensors, chosen, offset, stretch, charted, by_chart, judged
         )
         return Assessment(
             {"health": health}, health - 1, findings.explain, None, flags, findings.expected
-        )
-
-    @cached_property
-    def _limits(self) -> Array:
-        return np.array(
-            [[one.usual for one in self.profiles], [one.allowed for one in self.profiles]]
         )
 
     def _choose(self, batch: Batch, inputs: Array) -> tuple[Array, Array, Array]:

@@ -8,11 +8,11 @@ previous reading did not predict. Each view is charted for the latest reading an
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from forewarn.core.arrays import Array, runs
+from forewarn.core.arrays import Array, ratio, runs
 from forewarn.features.memory import Memory
 from forewarn.features.windows import Window, lagged, window_sum
 
@@ -23,7 +23,7 @@ DRIFT_WINDOW = 64  # readings in the plain mean that is as steady as the drift c
 CLIP = 6  # standard deviations: one spike cannot carry a window
 _LARGEST = 1e9  # standard deviations, so that squares cannot overflow
 _PLAIN_SHIFT = 2.5  # a recent mean this far out needs no drift chart, which would be slow to clear
-_NEIGHBOUR_ROWS = 2_048  # at a time
+_NEIGHBOUR_ROWS = 256  # at a time
 
 
 class Chart(NamedTuple):
@@ -34,20 +34,29 @@ class Chart(NamedTuple):
     window: int
 
 
-CHARTS = [  # snapshots have only the first four
+# Snapshots have only the first two of each list.
+JOINT_CHARTS = [
     Chart("Mahalanobis distance", "reading", 1),
-    Chart("one sensor against the others", "reading", 1),
-    Chart("one sensor's level", "reading", 1),
-    Chart("distance to healthy readings", "reading", 1),
+    Chart("distance to the nearest healthy reading", "reading", 1),
     Chart("innovation", "jump", 1),
     Chart("recent Mahalanobis distance", "mean", WINDOW),
-    Chart("one sensor against the others, lately", "mean", WINDOW),
-    Chart("one sensor's recent level", "mean", WINDOW),
     Chart("recent innovations", "mean", WINDOW),
-    Chart("noise of all sensors", "noise", WINDOW),
-    Chart("noise of one sensor", "noise", WINDOW),
+    Chart("recent distance to healthy readings", "reading", WINDOW),
+    Chart("noise", "noise", WINDOW),
+]
+SENSOR_CHARTS = [  # each takes the worst of the sensors
+    Chart("residual", "reading", 1),
+    Chart("level", "reading", 1),
+    Chart("recent residual", "mean", WINDOW),
+    Chart("recent level", "mean", WINDOW),
+    Chart("noise", "noise", WINDOW),
     Chart("slow drift", "mean", DRIFT_WINDOW),
 ]
+
+
+def charts_for(series: bool) -> list[Chart]:
+    """In the order of their statistics."""
+    return JOINT_CHARTS + SENSOR_CHARTS if series else JOINT_CHARTS[:2] + SENSOR_CHARTS[:2]
 
 
 @dataclass(frozen=True)
@@ -57,6 +66,7 @@ class Dynamics:
     transition: Array  # inputs × inputs: a first-order vector autoregression
     whitening: Array  # of its innovations, keeping each with its input
     mean_variances: Array  # 4 × inputs: of each view's recent mean
+    neighbour_distance: float  # the usual one, squared; 0 where its recent mean is not charted
     drift_variances: Array  # of each residual's slow mean; infinite where none is charted
 
     @cached_property
@@ -93,21 +103,31 @@ class NormalModel:
         return impute(scaled, self.precision)
 
     def views(self, scaled: Array) -> Array:
-        """Rows × (whitened, residuals, levels, then the squared distance to a healthy reading)."""
-        points, lengths = scaled @ self.neighbour_metric, (self.neighbours**2).sum(axis=1)
-        distance = np.einsum("ij,ij->i", points, points)
-        for start in range(0, len(points), _NEIGHBOUR_ROWS):
-            rows = slice(start, start + _NEIGHBOUR_ROWS)
-            distance[rows] += (lengths - points[rows] @ (2 * self.neighbours.T)).min(axis=1)
-        distance = distance.clip(0)[:, None]
-        whitened, residuals = scaled @ self.whitening, scaled @ self.residual_weights
-        return np.hstack([whitened, residuals, scaled / self.spread, distance])
+        """Rows × 3 × inputs: whitened, as residuals, and as levels."""
+        return np.stack(
+            [scaled @ self.whitening, scaled @ self.residual_weights, scaled / self.spread], axis=1
+        )
+
+    def distance(self, scaled: Array) -> Array:
+        """To the nearest healthy reading, squared."""
+        return nearest_distance(scaled @ self.neighbour_metric, self.neighbours)
 
     def innovations(self, scaled: Array, previous: Array, unknown: Array) -> Array:
         """Whitened. `unknown` marks the inputs that are missing in this row or the one before."""
         assert self.dynamics
         errors = np.where(unknown, np.nan, scaled - previous @ self.dynamics.transition)
         return impute(errors, self.dynamics.precision) @ self.dynamics.whitening
+
+
+def nearest_distance(points: Array, neighbours: Array) -> Array:
+    """From each point to the nearest of the neighbours, squared."""
+    distance, lengths = np.einsum("ij,ij->i", points, points), (neighbours**2).sum(axis=1)
+    for start in range(0, len(points), _NEIGHBOUR_ROWS):
+        rows = slice(start, start + _NEIGHBOUR_ROWS)
+        products = points[rows] @ (-2 * neighbours.T)
+        products += lengths
+        distance[rows] += products.min(axis=1)
+    return np.asarray(distance.clip(0))
 
 
 def impute(values: Array, precision: Array) -> Array:
@@ -129,7 +149,7 @@ def impute(values: Array, precision: Array) -> Array:
 
 
 def by_model(
-    models: Sequence[NormalModel], chosen: Array, method: Callable[..., Array], *arrays: Array
+    models: Sequence[Any], chosen: Array, method: Callable[..., Array], *arrays: Array
 ) -> Array:
     """`method(model, *arrays)`, with each row handled by the model that `chosen` numbers."""
     if (chosen == chosen[0]).all():
@@ -142,47 +162,60 @@ def by_model(
 
 @dataclass(frozen=True)
 class Charted:
-    """A batch's statistics, and what they were made from."""
+    """A batch's statistics, all squared, and what they were made from."""
 
-    statistics: Array  # rows × charts; each grows like a distance
+    joint: Array  # rows × JOINT_CHARTS
+    by_sensor: Array  # rows × SENSOR_CHARTS × inputs
     scaled: Array  # rows × inputs
     history: Window | None = None  # of `scaled`, with NaN where a reading is missing
     innovations: Array | None = None  # rows × inputs
     noise: Array | None = None  # rows × inputs: their recent variance; 1 is usual
 
 
+def distances(joint: Array, by_sensor: Array, leniency: Array) -> Array:
+    """Rows × charts. `leniency` (SENSOR_CHARTS × inputs) divides each sensor's statistic."""
+    return np.sqrt(np.hstack([joint, (by_sensor / leniency).max(axis=2)]).clip(0))
+
+
 def chart(models: Sequence[NormalModel], chosen: Array, inputs: Array, memory: Memory) -> Charted:
     """Every chart's statistic. Readings before a run's start count as perfectly normal."""
     scaled = by_model(models, chosen, NormalModel.standardise, inputs)
     views = by_model(models, chosen, NormalModel.views, scaled)
-    width = inputs.shape[1]
-    squares = (views[:, :-1] ** 2).reshape(len(inputs), 3, width)
-    statistics = [squares[:, 0].sum(axis=1), *squares[:, 1:].max(axis=2).T, views[:, -1]]
+    distance, squares = by_model(models, chosen, NormalModel.distance, scaled), views**2
+    joint = [squares[:, 0].sum(axis=1), distance]
     if models[0].dynamics is None:
-        return Charted(np.sqrt(np.column_stack(statistics)), scaled)
+        return Charted(np.column_stack(joint), squares[:, 1:], scaled)
 
-    missing = np.isnan(inputs)
+    missing, (rows, width) = np.isnan(inputs), inputs.shape
     history = memory.window("health readings", np.where(missing, np.nan, scaled), WINDOW - 1)
     previous = np.nan_to_num(memory.window("health imputed", scaled, 1).lag(1))
     unknown = missing | np.isnan(history.lag(1))
     innovations = by_model(models, chosen, NormalModel.innovations, scaled, previous, unknown)
-    statistics.append(np.einsum("ij,ij->i", innovations, innovations))
 
-    bounded = np.hstack([views[:, :-1], innovations]).clip(-CLIP, CLIP)
+    bounded = np.hstack([views.reshape(rows, -1), innovations]).clip(-CLIP, CLIP)
     window = memory.window("health views", bounded, WINDOW - 1)
-    means = recent_mean(np.nan_to_num(window.values))[window.new].reshape(len(inputs), 4, width)
-    squares = by_model(models, chosen, _standardised_squares, means)
-    statistics += [squares[:, 0].sum(axis=1), *squares[:, 1:3].max(axis=2).T]
-    statistics.append(squares[:, 3].sum(axis=1))
-
-    excess = np.nan_to_num(window.values[:, 3 * width :] ** 2 - 1)
+    means = recent_mean(_zero_filled(window.values))[window.new].reshape(rows, 4, width)
+    mean_squares = by_model(models, chosen, _standardised_squares, means)
+    excess = _zero_filled(window.values[:, 3 * width :] ** 2 - 1)
     noise = 1 + recent_mean(excess)[window.new]
-    statistics += [1 + recent_mean(excess.mean(axis=1))[window.new], noise.max(axis=1)]
-
+    relative = by_model(models, chosen, _relative_distance, distance[:, None])
+    earlier = memory.window("health distance", relative, WINDOW - 1)
     drift = slow_mean(bounded[:, width : 2 * width], means[:, 1], memory)
-    statistics.append(by_model(models, chosen, _largest_drift, _borne_out(drift, means[:, 1])))
-    distances = np.sqrt(np.column_stack(statistics).clip(0))
-    return Charted(distances, scaled, history, innovations, noise)
+    drift = by_model(models, chosen, _standardised_drift, _borne_out(drift, means[:, 1]))
+
+    joint += [
+        np.einsum("ij,ij->i", innovations, innovations),
+        mean_squares[:, 0].sum(axis=1),
+        mean_squares[:, 3].sum(axis=1),
+        1 + recent_mean(_zero_filled(earlier.values[:, 0] - 1))[earlier.new],
+        1 + recent_mean(excess.mean(axis=1))[window.new],
+    ]
+    by_sensor = np.hstack([squares[:, 1:], mean_squares[:, 1:3], noise[:, None], drift[:, None]])
+    return Charted(np.column_stack(joint), by_sensor, scaled, history, innovations, noise)
+
+
+def _zero_filled(values: Array) -> Array:
+    return np.where(np.isnan(values), 0, values)
 
 
 def recent_mean(values: Array) -> Array:
@@ -214,6 +247,11 @@ def _standardised_squares(model: NormalModel, means: Array) -> Array:
     return means**2 / model.dynamics.mean_variances
 
 
-def _largest_drift(model: NormalModel, drift: Array) -> Array:
+def _relative_distance(model: NormalModel, distance: Array) -> Array:
     assert model.dynamics
-    return (drift**2 / model.dynamics.drift_variances).max(axis=1)
+    return ratio(distance, model.dynamics.neighbour_distance, 1.0).clip(max=CLIP**2)
+
+
+def _standardised_drift(model: NormalModel, drift: Array) -> Array:
+    assert model.dynamics
+    return drift**2 / model.dynamics.drift_variances

@@ -10,7 +10,7 @@ from forewarn.analyses.health.bands import Bands, share_of_life
 from forewarn.analyses.health.healthy_rows import HealthyRows
 from forewarn.analyses.health.inputs import Inputs
 from forewarn.analyses.health.self_scaling import SelfScaling
-from forewarn.analyses.health.unlabelled_faults import find_faults, find_spikes
+from forewarn.analyses.health.unlabelled_faults import find_faults, find_spikes, fleet_reach
 from forewarn.analyses.health.wander import BRIEF_ROWS, BRIEF_SECONDS
 from forewarn.analyses.prepared import PreparedData
 from forewarn.core.arrays import Array, runs
@@ -21,6 +21,7 @@ from forewarn.dataset.dataset import LABEL, LIFE, TIME, UNIT
 Rows = Literal["train", "all", "baselines"]
 
 LEAST_ROWS = 30
+_LEFT_OUT = {"machine": str, "start": float, "end": float, "readings": int}
 _TRUSTED_SHARE = 0.5  # of an unlabelled life: wear comes later
 
 
@@ -64,46 +65,51 @@ def collect(data: PreparedData, request: Request) -> Collected:
 
 
 def _of_partition(data: PreparedData, table: pd.DataFrame, request: Request) -> Collected:
-    series, bands = data.dataset.schema.series, request.bands
-    wanted = data.rows_on("train" if request.rows == "train" else "all", table)
-    every = _as_rows(data, table, wanted, request)
-    if request.rows == "baselines":
-        first_life = table[LIFE].where(wanted).groupby(table[UNIT], observed=True).transform("min")
-        wanted = wanted & every.in_baseline & (every.life == first_life.to_numpy())
-    else:
-        wanted = wanted & (bands.of_rows(table) == bands.healthy)
-    if series and bands.labelled and not bands.edges:
-        wanted &= ~_after_failure(table, wanted)
-    wanted &= 2 * np.isnan(every.values).sum(axis=1) <= every.values.shape[1]
-    trusted = np.ones(len(table), bool)
-    if not (bands.labelled or request.rows == "baselines"):
-        trusted = _early(table, wanted, data.dataset.schema.clock.kind == "dates")
+    schema, bands = data.dataset.schema, request.bands
+    on_side = data.rows_on("train" if request.rows == "train" else "all", table)
+    every = _as_rows(data, table, on_side, request)
+    healthy = _healthy(table, every, on_side, request, schema.series)
+    vouched_for = bool(bands.first_period) or request.rows == "baselines"
+    trusted = healthy if bands.labelled else _early(table, healthy, schema.clock.kind == "dates")
 
-    positions, names = np.flatnonzero(wanted), table[UNIT].cat.categories
-    machines: list[str] = []
+    positions, codes = np.flatnonzero(healthy), table[UNIT].cat.codes.to_numpy()
+    groups = [positions[run] for run in runs(codes[positions])] if schema.series else [positions]
+    names = [str(table[UNIT].cat.categories[codes[group[0]]]) for group in groups if len(group)]
+    finds_faults = request.screened and schema.series and not vouched_for
+    reach = (
+        fleet_reach([every.values[group[trusted[group]]] for group in groups])
+        if finds_faults
+        else None
+    )
     kept, left_out, count = [every.take(positions[:0])], [], 0
-    for run in runs(table[UNIT].cat.codes.to_numpy()[positions] * series):
-        rows, name = (
-            every.take(positions[run]),
-            names[table[UNIT].cat.codes.iloc[positions[run.start]]],
-        )
+    for number, (name, group) in enumerate(zip(names, groups, strict=False)):
+        rows = replace(every.take(group), machine=np.full(len(group), number))
         if request.screened:
-            rows.values[find_spikes(rows.values, series)] = np.nan
-        if request.screened and series and not bands.first_period:
-            faulty = find_faults(rows.values, trusted[positions[run]])
-            left_out += [
-                (name, rows.time[fault.start], rows.time[fault.stop - 1], fault.stop - fault.start)
-                for fault in runs(faulty)
-                if faulty[fault.start]
-            ]
+            rows.values[find_spikes(rows.values, schema.series)] = np.nan
+        if finds_faults:
+            faulty = find_faults(rows.values, trusted[group], reach)
+            faults = [rows.time[run] for run in runs(faulty) if faulty[run.start]]
+            left_out += [(name, times[0], times[-1], len(times)) for times in faults]
             rows = rows.take(~faulty)
         count += len(rows)
-        rows = replace(rows, machine=np.full(len(rows), len(machines)))
         kept.append(rows.thinned(request.most))
-        machines.append(str(name))
-    stretches = pd.DataFrame(left_out, columns=["machine", "start", "end", "readings"])
-    stretches = stretches.astype({"machine": str, "start": float, "end": float, "readings": int})
-    return Collected(HealthyRows.joined(kept), machines, count, stretches)
+    stretches = pd.DataFrame(left_out, columns=list(_LEFT_OUT)).astype(_LEFT_OUT)
+    return Collected(HealthyRows.joined(kept), names, count, stretches)
+
+
+def _healthy(
+    table: pd.DataFrame, every: HealthyRows, on_side: Array, request: Request, series: bool
+) -> Array:
+    """Which rows are healthy as far as the labels and the params say, and have most readings."""
+    bands = request.bands
+    healthy = on_side & (2 * np.isnan(every.values).sum(axis=1) <= every.values.shape[1])
+    if request.rows == "baselines":
+        first_life = table[LIFE].where(on_side).groupby(table[UNIT], observed=True).transform("min")
+        return np.asarray(healthy & every.in_baseline & (every.life == first_life.to_numpy()))
+    healthy &= bands.of_rows(table) == bands.healthy
+    if series and bands.labelled and not bands.edges:
+        healthy &= ~_after_failure(table, healthy)
+    return np.asarray(healthy)
 
 
 def _early(table: pd.DataFrame, wanted: Array, dated: bool) -> Array:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forewarn.analyses.health.charts import CHARTS, WINDOW, Charted, NormalModel, by_model
+from forewarn.analyses.health.charts import WINDOW, Charted, NormalModel, by_model, charts_for
 from forewarn.analyses.health.inputs import Inputs
 from forewarn.analyses.health.reasons import departure, healthy_distance, reconstruct
 from forewarn.core.arrays import Array
@@ -58,7 +58,7 @@ class Findings:
     def _deciding_kind(self, rows: Array) -> Array:
         """A shifted level sets off every chart, so the plainest account that holds is given."""
         scores = self.by_chart[rows]
-        kinds = np.array([kind for _, kind, _ in CHARTS[: scores.shape[1]]])
+        kinds = np.array([kind for _, kind, _ in charts_for(self.charted.history is not None)])
         reading, mean, noise = (
             (scores[:, kinds == kind] >= 1).any(axis=1) for kind in ("reading", "mean", "noise")
         )

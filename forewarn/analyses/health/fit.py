@@ -24,7 +24,7 @@ from forewarn.analyses.prepared import PreparedData
 from forewarn.core import params
 from forewarn.core.arrays import Array, at_random, varying
 from forewarn.core.errors import UnsupportedError
-from forewarn.dataset.dataset import LIFE
+from forewarn.dataset.dataset import LIFE, Dataset
 from forewarn.sources.names import require
 
 _CELLS = 400_000  # rows × inputs behind one profile ...
@@ -58,11 +58,18 @@ def fit_health(data: PreparedData, settings: Health, alarm: params.Alarm) -> Fit
 
     So the method is measured with them held out, and then fitted again with them.
     """
-    policy = Policy.from_params(alarm, data.dataset.schema, data.dataset.horizon)
-    learner = Learner(data, settings, policy)
+    learner = Learner(data, settings, _policy(alarm, data.dataset))
     tested = learner.learn("train")
     keeps_hold_out = learner.bands.labelled or data.split.test_file or learner.from_baselines
     return Fitted(tested, tested if keeps_hold_out else learner.learn("all"), learner)
+
+
+def _policy(alarm: params.Alarm, dataset: Dataset) -> Policy:
+    """The default waits for a second reading, which a horizon of a few readings cannot afford."""
+    policy = Policy.from_params(alarm, dataset.schema, dataset.horizon)
+    is_default = (alarm.k, alarm.n) == (params.Alarm().k, params.Alarm().n)
+    is_brief = (dataset.horizon or np.inf) <= policy.n * dataset.schema.clock.step
+    return replace(policy, k=1, n=1) if is_default and is_brief else policy
 
 
 @dataclass(frozen=True)

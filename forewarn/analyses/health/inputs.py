@@ -13,7 +13,7 @@ from forewarn.features.sensor_kinds import find_counters, find_turns
 Kind = Literal["level", "rate", "angle", "sine", "cosine"]
 
 _CONCENTRATED = 0.7  # mean resultant length above which an angle keeps to one side of the circle
-_EXTRAPOLATION_ERROR = 0.15  # share of a correction beyond the training range that may be wrong
+_EXTRAPOLATION_ERROR = 0.25  # share of a correction beyond the training range that may be wrong
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ import pandas as pd
 
 from forewarn.analyses.health.chart_monitor import ChartMonitor, Profile
 from forewarn.analyses.health.collect import LEAST_ROWS, Collected
-from forewarn.analyses.health.fit_charts import ChartSettings, fit_profile, shrunk_covariance
+from forewarn.analyses.health.fit_charts import ChartSettings, fit_profile
+from forewarn.analyses.health.fit_model import shrunk_covariance
 from forewarn.analyses.health.healthy_rows import BLOCKS, HealthyRows
 from forewarn.analyses.health.self_scaling import SelfScaling
 from forewarn.core.arrays import Array, mean_and_scale, ratio, runs

@@ -16,12 +16,16 @@ _LEAST_ROWS = 4 * WINDOW
 _MOST_REFERENCE_ROWS = 2_000
 _SPIKE = 10  # standard deviations
 _MOST_SPIKES = 0.02  # share of a sensor's readings
+_APART = 5  # times the distance within which all other readings lie
 _MOST_WILD_SNAPSHOTS = 0.004  # no alarm policy will hold these back in service
 _FAR = 6  # standard deviations of the recent mean ...
 _LEAST_SHIFT = 3  # ... and of single readings
 _BRIEF_GAIN = 20
 _ONSET = 1 / 3  # of that distance: where a fault is taken to begin and end
-_MOST_EPISODES = 3
+_MOST_EPISODES = 4
+_LEAST_FLEET = 4
+_BEYOND = 1.5  # times the fleet's reach
+_MOST_FAULTY = 0.55  # of all rows
 _MOST_LEFT_OUT = 0.35  # of the trusted rows
 _CORE = 0.75  # share of the trusted rows, the most ordinary, that shows how sensors relate
 _ROWS_PER_INPUT = 10
@@ -36,8 +40,14 @@ def _median_and_scale(reference: Array) -> tuple[Array, Array]:
 def find_spikes(values: Array, series: bool) -> Array:
     """Rows × inputs: rare, wild readings that last no longer than two rows."""
     median, scale = _median_and_scale(values)
-    wild = (np.abs(values - median) > _SPIKE * scale) & (scale > 0)
-    wild &= wild.mean(axis=0) <= (_MOST_SPIKES if series else _MOST_WILD_SNAPSHOTS)
+    distance = np.nan_to_num(np.abs(values - median))
+    # The far end of a long tail is no spike: a spike stands apart from it.
+    tail = np.quantile(
+        distance[evenly(len(values), _MOST_REFERENCE_ROWS)], 1 - _MOST_SPIKES, axis=0
+    )
+    wild = (distance > np.maximum(_SPIKE * scale, _APART * tail)) & (scale > 0)
+    if not series:
+        wild &= wild.mean(axis=0) <= _MOST_WILD_SNAPSHOTS
     if not wild.any():
         return wild
     padded = np.pad(wild, ((2, 2), (0, 0)))
@@ -45,19 +55,34 @@ def find_spikes(values: Array, series: bool) -> Array:
     return np.asarray(wild & ~(third[:-2] | third[1:-1] | third[2:]))
 
 
-def find_faults(values: Array, trusted: Array) -> Array:
+def fleet_reach(machines: list[Array]) -> Array | None:
+    """How far from its median each input goes in a quarter of these machines' trusted rows.
+
+    None for too few machines to tell what is usual among them.
+    """
+    samples = [
+        rows[evenly(len(rows), _MOST_REFERENCE_ROWS)]
+        for rows in machines
+        if len(rows) >= _LEAST_ROWS
+    ]
+    if len(samples) < _LEAST_FLEET:
+        return None
+    distances = (np.sort(np.nan_to_num(np.abs(rows - medians(rows))), axis=0) for rows in samples)
+    return np.quantile([ordered[-WINDOW] for ordered in distances], 0.75, axis=0)
+
+
+def find_faults(values: Array, trusted: Array, reach: Array | None = None) -> Array:
     """Which rows of `values` (rows × inputs, in time order) lie in a fault.
 
-    The `trusted` rows, most of which must be healthy, say what is usual.
+    The `trusted` rows, most of which must be healthy, say what is usual. A departure within the
+    `reach` of other machines, such as a start-up, is usual too.
     """
     faulty = np.zeros(len(values), bool)
     if trusted.sum() < _LEAST_ROWS:
         return faulty
     median, scale = _median_and_scale(values[trusted])
-    departure = _departure(values, trusted)
-    if (moves := scale > 0).sum() > 1 and trusted.sum() >= _ROWS_PER_INPUT * values.shape[
-        1
-    ] / _CORE:
+    departure, moves = _departure(values, trusted), scale > 0
+    if moves.sum() > 1 and _CORE * trusted.sum() >= _ROWS_PER_INPUT * values.shape[1]:
         scaled = (values[:, moves] - median[moves]) / scale[moves]
         worst = np.nan_to_num(departure[:, moves]).max(axis=1)
         core = trusted & (worst <= np.quantile(worst[trusted], _CORE))
@@ -65,15 +90,16 @@ def find_faults(values: Array, trusted: Array) -> Array:
     for distance in departure.T[(departure > 1).any(axis=0)]:
         episodes = [run for run in runs(distance > _ONSET) if (distance[run] > 1).sum() > WINDOW]
         for run in episodes if len(episodes) <= _MOST_EPISODES else []:
-            if not _is_new_normal(distance, run, trusted):
-                faulty[max(run.start - WINDOW, 0) : run.stop] = True
-    return faulty & ~trusted if faulty[trusted].mean() > _MOST_LEFT_OUT else faulty
-
-
-def _is_new_normal(distance: Array, run: slice, trusted: Array) -> bool:
-    """Whether it came among the trusted rows and then held for most of the record, to its end."""
-    far = run.start + int((distance[run] > 1).argmax())
-    return bool(trusted[far] and run.stop == len(distance) and far < len(distance) / 2)
+            beyond = (
+                reach is None
+                or (np.abs(values[run] - median) > _BEYOND * reach).sum(axis=0).max() > WINDOW
+            )
+            faulty[max(run.start - WINDOW, 0) : run.stop] |= beyond
+    # A machine that keeps departing in new ways, or mostly does, has no one usual state to go by.
+    restless = (np.diff(faulty.astype(int), prepend=0) > 0).sum() > _MOST_EPISODES
+    if restless or faulty.mean() > _MOST_FAULTY or faulty[trusted].mean() > _MOST_LEFT_OUT:
+        return np.zeros(len(values), bool)
+    return faulty
 
 
 def _residuals(scaled: Array, core: Array) -> Array:

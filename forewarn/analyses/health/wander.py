@@ -19,21 +19,21 @@ _SLOW = 0.2  # share of a sensor's variance in those means, above which it wande
 _MOST_SLOW = 0.85
 _LEAST_FAST = 0.02
 _TIGHT = 0.15  # variance of a combination of standardised sensors that move as one
-_FOLLOWS = 0.5  # correlation of changes, above which another sensor shares the wander
+_FOLLOWS = 0.7  # correlation of changes, above which another sensor shares the wander
 _BRIEF_GAIN = 100
 _MOST_BRIEF = 400  # times the variance seen
 
 
-def wander_covariance(scaled: Array, brevity: float) -> Array:
-    """Inputs × inputs, to be added to the covariance of `scaled` (standardised, in time order).
+def wander_covariances(scaled: Array) -> tuple[Array, Array]:
+    """What to add to the covariance of `scaled` (standardised rows × inputs, in time order).
 
-    `brevity` runs from 0 to 1, for a record of minutes. Such a record has seen neither the
-    machine warm up nor the day go by, and its smooth sensors get a far wider allowance.
+    The first is for any record. The second is for one of minutes, which has seen neither the
+    machine warm up nor the day go by, so that its smooth sensors may go very much further.
     """
     width = scaled.shape[1]
     slow_share = _slow_share(scaled) if len(scaled) > 4 * WINDOW else np.zeros(width)
     if not (wandering := slow_share > _SLOW).any():
-        return np.zeros((width, width))
+        return np.zeros((width, width)), np.zeros((width, width))
     variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(scaled[:, wandering].T)))
     components = ratio(scaled[:, wandering] @ axes, np.sqrt(variances.clip(0).round(12)), 0.0)
 
@@ -42,12 +42,11 @@ def wander_covariance(scaled: Array, brevity: float) -> Array:
     slow = slow.clip(max=_MOST_SLOW)
     fast = (1 - _means(components, WINDOW).var(axis=0)).clip(_LEAST_FAST)
     brief = (_BRIEF_GAIN * ((slow - _SLOW).clip(0) / fast) ** 2).clip(max=_MOST_BRIEF)
-    allowance = (slow / (1 - slow)) ** 2 + brevity * brief
 
     # Two trends always correlate, so only their changes show whether they belong together.
     follows = np.abs(_changes(scaled).T @ _changes(components)) > _FOLLOWS
     loadings = scaled.T @ components / len(scaled) * (follows | wandering[:, None])
-    return np.asarray(loadings * allowance @ loadings.T)
+    return loadings * (slow / (1 - slow)) ** 2 @ loadings.T, loadings * brief @ loadings.T
 
 
 def _means(values: Array, width: int) -> Array:
