@@ -227,9 +227,15 @@ def distillation(scratch):
     )
     for number, run in enumerate(normal[:-4]):
         write_csv(scratch / f"normal/{number}.csv", run)
-    score, runs = deployed(surveyed(scratch / "project", data=scratch / "normal")), normal[-4:] + upsets
+    score, runs = (
+        deployed(surveyed(scratch / "project", data=scratch / "normal")),
+        normal[-4:] + upsets,
+    )
     ours, later = np.concatenate([score(run.assign(file="new")) for run in runs]), pd.concat(runs)
-    theirs = {method: score(later.to_numpy(float)) for method, score in plain(pd.concat(normal[:-4])).items()}
+    theirs = {
+        method: score(later.to_numpy(float))
+        for method, score in plain(pd.concat(normal[:-4])).items()
+    }
     healthy = np.arange(len(later)) < sum(map(len, normal[-4:]))
     failing = later["PDI701"].to_numpy() > 2 * pd.concat(normal)["PDI701"].max()
     yield from compared("Distillation column", True, ours, theirs, failing, healthy)

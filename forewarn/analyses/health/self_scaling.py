@@ -15,6 +15,7 @@ from forewarn.features.memory import Scope
 _LEAST_READINGS = 100
 _SHARE_OF_HEALTHY_LIFE = 2 / 3
 _PRIOR_READINGS = 10
+_WANDER_GAIN = 20
 _UNLIKE = 3  # ratio of the noisier lives' noise to the quieter lives'
 _MOST_SCATTER = 2  # times the greatest in training, so that a spike cannot blind a machine
 
@@ -54,11 +55,17 @@ class SelfScaling:
         seen = batch.accumulate("health readings seen", np.ones((len(batch), 1)), scope=Scope.LIFE)
         taken = ~np.isnan(inputs) & (seen <= self.readings)
         centred = np.where(taken, inputs - self.origin, 0)
-        terms = np.hstack([taken, centred, centred**2])
+        steps = inputs - batch.window("health previous", inputs, 1, Scope.LIFE).lag(1)
+        # Half a squared step estimates the noise. Where there is no step, the usual stands in.
+        noise = np.where(taken, np.where(np.isnan(steps), self.usual_scatter**2, steps**2 / 2), 0)
+        terms = np.hstack([taken, centred, centred**2, noise])
         earlier = batch.accumulate("health moments", terms, scope=Scope.LIFE) - terms
-        count, total, squares = np.hsplit(earlier, 3)
-        mean = ratio(total, count, 0.0)
-        squares = (squares - total * mean).clip(0) + _PRIOR_READINGS * self.usual_scatter**2
-        scatter = np.sqrt(squares / (count + _PRIOR_READINGS)).clip(max=self.most_scatter)
+        count, total, squares, noise = np.hsplit(earlier, 4)
+        mean, prior = ratio(total, count, 0.0), _PRIOR_READINGS * self.usual_scatter**2
+        squares = (squares - total * mean).clip(0) + prior
+        variance = (squares / (count + _PRIOR_READINGS)).clip(max=self.most_scatter**2)
+        # What is not noise is wander, of which so few readings have shown only a part.
+        wander = (1 - (noise + prior) / squares).clip(0)
+        scatter = np.sqrt(variance * (1 + _WANDER_GAIN * wander**2))
         from_start = batch.has_baseline & (seen[:, 0] == batch.life_position + 1)
         return np.where(count > 0, self.origin + mean, np.nan), scatter, from_start
