@@ -8,7 +8,7 @@ from forewarn.checks.profile import Profile
 from forewarn.core import limits, outputs
 from forewarn.core.files import write_csv
 from forewarn.dataset import parsing, partitions
-from forewarn.dataset.dataset import LABEL, TIME, Dataset
+from forewarn.dataset.dataset import LABEL, TIME, UNIT, Dataset
 from forewarn.dataset.intake import Intake
 from forewarn.dataset.split import Split
 from forewarn.project.simulate.fleet import fleet
@@ -81,6 +81,15 @@ def test_a_split_made_from_thinned_rows_keeps_its_gaps(project_of, monkeypatch):
     assert (split.training_rows, split.test_rows) == (sides.train.sum(), sides.test.sum())
     assert split.test_rows == pytest.approx(exact.test_rows, rel=0.1)
     assert table[LABEL][sides.test].any()
+
+
+def test_a_large_fleet_is_tested_on_some_of_its_machines(project_of, monkeypatch):
+    project = project_of(fleet(45, 100)[0]).set(split={"by": "time"}).run("ingest")
+    monkeypatch.setattr(limits, "OUTLINED_ROWS", 2_500)
+    monkeypatch.setattr(limits, "TESTED_ROWS", 100)
+    split, sides, table = project.run("split").result("split", Split), project.sides, project.table
+    assert [table[UNIT][side].nunique() for side in (sides.train, sides.test)] == [45, 23]
+    assert "one machine in 2" in split.held_out
 
 
 def test_only_new_and_changed_files_are_parsed(project_of, monkeypatch):

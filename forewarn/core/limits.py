@@ -15,6 +15,7 @@ SHEET_CELLS = 50_000_000
 WORKBOOK_BYTES = 2**30  # unpacked
 PARTITION_CELLS = 10_000_000  # how much of the ingested table is worked on at once
 OUTLINED_ROWS = 2_000_000  # how many readings' times place the split, and a log's period
+TESTED_ROWS = 2_000_000  # about; beyond them, only some machines are tested on
 SURVEYED_CELLS = 30_000_000  # how much of the data `init` looks at
 PIECE_CELLS = 4_000_000  # how much of a file is read at once
 BUNDLE_BYTES = 2**31

@@ -22,6 +22,7 @@ from forewarn.dataset.splitters import ROW_HASH, row_hashes
 from forewarn.dataset.splitting import make_split
 
 _COLUMNS = [*OUTCOME_COLUMNS, ACTIVE, IN_TEST_FILE]
+_LEAST_TESTED_MACHINES = 20
 
 
 def split_partitions(
@@ -48,8 +49,21 @@ def split_partitions(
         )
     else:
         split = make_split(outline, dataset, settings, window + stride)
+    split = _with_bounded_test(split, stride)
     trained, tested = np.sum(list(partitions.map(_sizes, split, "counted", _COLUMNS)), axis=0)
     return replace(split, training_rows=int(trained), test_rows=int(tested), gap=split.gap - slack)
+
+
+def _with_bounded_test(split: Split, stride: int) -> Split:
+    """Test figures need their rows in memory, so a large fleet is tested on every n-th machine."""
+    every = -(-split.test_rows * stride // limits.TESTED_ROWS)
+    machine, test = split.spans["machine"].cat.codes.to_numpy(), split.of_span.test
+    tested = np.unique(machine[test])
+    every = min(every, len(tested) // _LEAST_TESTED_MACHINES)
+    if every < 2:
+        return split
+    kept = test & np.isin(machine, tested[::every])
+    return replace(split, of_span=replace(split.of_span, test=kept), tested_every=every)
 
 
 def _hashed(table: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:

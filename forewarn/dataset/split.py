@@ -72,6 +72,7 @@ class Split:
     gap: float = 0  # time that parts earlier from later rows of a machine, where they are parted
     test_file: bool = False
     no_risk_model: str | None = None  # why the labels cannot support one
+    tested_every: int = 1  # of so many machines with held-out rows, one is tested on
 
     @classmethod
     def from_sides(
@@ -103,7 +104,8 @@ class Split:
             "time": "the latest rows",
             "row": "rows drawn at random",
         }
-        return "the test file" if self.test_file else kinds[self.kind]
+        rows = "the test file" if self.test_file else kinds[self.kind]
+        return f"{rows} (one machine in {self.tested_every})" if self.tested_every > 1 else rows
 
     @property
     def fold_count(self) -> int:
