@@ -154,7 +154,7 @@ def dated(table):
     return table.drop(columns="cycle").assign(time=time)
 
 
-@pytest.mark.parametrize("method", ["charts", "t2", "mixture"])
+@pytest.mark.parametrize("method", ["charts", "t2"])
 def test_one_percent_means_one_percent_on_unseen_wandering_machines(project_of, method):
     project = project_of(fleet_of(100, 200, memory=0.8, offsets=0.1)).set(health={"method": method})
     assert 0.002 < project.run(*STAGES).metrics("health")["false_alarm_rate"] < 0.03

@@ -220,7 +220,7 @@ def femto_bearings(scratch):
 
 
 def distillation(scratch):
-    """The last four normal runs are held out. An upset is a pressure drop of twice any normal one."""
+    """The last four normal runs are held out. An upset is twice any normal pressure drop."""
     normal, upsets = (
         [pd.read_csv(file) for file in sorted((MIRROR / "distillation" / kind).iterdir())]
         for kind in ("normal", "upset")

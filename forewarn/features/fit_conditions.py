@@ -146,7 +146,7 @@ def _robust_fit(terms: Array, targets: Array) -> Array:
 
 
 def _term_groups(regimes: int, curves: Curves, terms: int) -> list[slice]:
-    """As `all_terms` orders them: each condition's line, each one's spline, and all interactions."""
+    """As `all_terms` orders them: each condition's line, each one's spline, the interactions."""
     sizes = [1] * len(curves.sensors) + [max(len(knots) - 2, 0) for knots in curves.knots]
     edges = [*(regimes + np.cumsum([0, *sizes])).tolist(), terms]
     return [slice(start, stop) for start, stop in pairwise(edges) if stop > start]
@@ -159,7 +159,7 @@ def _by_subset(used: Array) -> Iterator[tuple[Array, Array]]:
 
 
 def _choose_terms(terms: Array, targets: Array, groups: list[slice]) -> Array:
-    """Terms × targets: which are worth using. Groups are dropped in turn, the most elaborate first."""
+    """Terms × targets: which are worth using. The most elaborate groups are tried first."""
     used = np.ones((terms.shape[1], targets.shape[1]), bool)
     if len(terms) < _BLOCKS * _LEAST_REGIME_ROWS or not used.size:
         return ~used

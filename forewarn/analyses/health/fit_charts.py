@@ -17,7 +17,7 @@ from forewarn.analyses.health.charts import (
     impute,
 )
 from forewarn.analyses.health.fit_model import Plan, fit_model, shrunk_covariance
-from forewarn.analyses.health.healthy_rows import HealthyRows
+from forewarn.analyses.health.healthy_rows import BLOCKS, HealthyRows
 from forewarn.analyses.health.wander import BRIEF_ROWS, BRIEF_SECONDS, wander_covariances
 from forewarn.core.arrays import Array, evenly, mean_and_scale, ratio, varying
 from forewarn.features.memory import Memory
@@ -30,6 +30,8 @@ _LEAST_FLEET = 10
 _ODD = 6  # median absolute deviations, which is about four standard deviations
 _LEAST_EXCEEDING = 4  # beyond a quantile that is read off rather than extrapolated
 _MOST_OPTIMISM = 4  # held-out statistics over fitted ones
+_LEAST_WINDOW_ROWS = (BLOCKS + 1) * WINDOW  # with fewer, no window is wholly held out
+_NEVER = 1e12
 _SAMPLED_ROWS = 3_000
 _LEAST_LENIENCY_ROWS = 1_500  # fewer do not show one sensor's tail
 _STRAYS = 1.5  # times the typical sensor's tail
@@ -137,15 +139,16 @@ def _limits(held_out: Array, rows: HealthyRows, settings: ChartSettings) -> tupl
     tail = np.clip(_TAIL_ROWS / usable.sum(), min(settings.rate / 2, 0.1), 0.1)
     spread = np.maximum(np.quantile(held_out[usable], 1 - tail, axis=0) - usual, 0.01 * usual)
     spread[spread <= 0] = 1
+    charts = charts_for(settings.series)
+    if len(rows) < _LEAST_WINDOW_ROWS:
+        spread[[chart.window > 1 for chart in charts]] = _NEVER
 
     worst = ((held_out - usual) / spread).max(axis=1)
     worst = settings.policy.sustained(worst)[usable].clip(0)
     level = max(upper_quantile(worst, settings.rate), 0.1)
     # A shift smaller than the training rows could have shown to be healthy is not worth an alarm.
     least_shift = np.clip(BRIEF_ROWS / len(rows), *_SHIFT_VARIANCE_BOUNDS)
-    windows = np.array(
-        [window * (kind == "mean") for _, kind, window in charts_for(settings.series)]
-    )
+    windows = np.array([chart.window if chart.kind == "mean" else 0 for chart in charts])
     limits = np.sqrt((usual + level * spread) ** 2 + least_shift * windows)
     return usual, (limits - usual) * settings.margin
 
