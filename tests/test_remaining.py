@@ -195,3 +195,12 @@ def test_a_review_tells_a_worse_estimate_from_an_equal_one(study):
     assert verdicts(study) == {"within noise"}
     assert verdicts(replace(study, readings=doubled)) == {"worse"}
     assert not verdicts(replace(study, cap=100))
+
+
+def test_an_error_code_that_comes_before_failures_shortens_the_estimate(tmp_path):
+    readings, log, truth = censored_fleet(machines=30, signal=0)
+    failures = log[log["kind"] == "Breakdown"]
+    events = pd.DataFrame({"machine": failures["machine"], "time": failures["start"] - 15 * HOUR})
+    project = Project.bare(tmp_path, readings, failures=log, events=events.assign(code="E7"))
+    remaining = with_remaining_alone(project).model.score(readings)["remaining"]
+    assert remaining[truth < 10].median() < 20 < remaining[truth > 50].quantile(0.05)

@@ -11,6 +11,7 @@ from forewarn.core.arrays import Array, Table, ratio
 
 PLAN = "follow the plan"
 _DRAWS = 300
+_LEAST_AT_RISK, _LEAST_ENDED = 5, 0.25  # lives at the first end, and the share that end at all
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,10 @@ def backtest(
 
 def _cost_rate(entry: Array, exit: Array, ended: Array, spent: Array) -> float:
     """The cost of a life over its length. Kaplan-Meier makes up for those seen only in part."""
+    if (
+        entry < exit[ended].min(initial=np.inf)
+    ).sum() < _LEAST_AT_RISK or ended.mean() < _LEAST_ENDED:
+        return float(spent.sum() / (exit - entry).sum())  # too little of a life is seen for that
     times, survival = kaplan_meier(exit, ended, entry)
     at = np.searchsorted(times, exit[ended])
     cost = np.bincount(at, spent[ended]) / np.bincount(at) @ -np.diff(survival, prepend=1)

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from forewarn.analyses.prepared import PreparedData
-from forewarn.analyses.remaining.inputs import Inputs, age_score
+from forewarn.analyses.remaining.inputs import Inputs, RecordInputs, age_score
 from forewarn.analyses.remaining.metrics import Outcomes
 from forewarn.analyses.remaining.survival import Lifetimes
+from forewarn.analyses.risk.record_features import RecordFeatures
 from forewarn.core.arrays import Array, at_random, evenly
 from forewarn.dataset.dataset import LEFT, LIFE
 from forewarn.dataset.partitions import Partitions
@@ -80,11 +81,16 @@ def fit_inputs(data: PreparedData, typical_life: float) -> Inputs:
     train = np.flatnonzero(data.rows_on("train", table))
     table = table.iloc[train[evenly(len(train), _SCALING_ROWS)]]
     conditions = list(data.transforms.conditions.sensors) if data.transforms.conditions else []
-    parts = []
+    parts, batches = [], []
     for batch in data.batches(table):
+        batches.append(batch)
         parts.append(part := batch.corrected.copy())
         part[:, conditions] = batch.values[:, conditions]
-    return Inputs.from_readings(np.vstack(parts), conditions, typical_life)
+    inputs = Inputs.from_readings(np.vstack(parts), conditions, typical_life)
+    records = RecordFeatures.from_training_rows(table, data.dataset)
+    if not records.described:
+        return inputs
+    return replace(inputs, records=RecordInputs.from_batches(records, batches))
 
 
 def sample_examples(

@@ -5,8 +5,10 @@ from enum import IntEnum
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from forewarn.analyses.remaining.network import log_time
+from forewarn.analyses.risk.record_features import RecordFeatures
 from forewarn.core.arrays import Array
 from forewarn.features.batch import Batch
 from forewarn.features.memory import Scope
@@ -35,6 +37,38 @@ class Past(IntEnum):
 
 
 @dataclass(frozen=True)
+class RecordInputs:
+    """What the plant's other tables add: events, the ages of components, and the machine list."""
+
+    features: RecordFeatures
+    bounds: Array  # (3, features): the lowest, the median and the highest in training
+
+    @classmethod
+    def from_batches(cls, features: RecordFeatures, batches: list[Batch]) -> Self:
+        """From a sample of the training rows."""
+        values = pd.DataFrame(np.vstack([_record_columns(features, batch) for batch in batches]))
+        return cls(features, values.quantile([0, 0.5, 1]).fillna(0).to_numpy())
+
+    def transform(self, batch: Batch) -> list[Array]:
+        """Columns for the numbers, held to their training range, and one for each word."""
+        (low, median, high), values = self.bounds, _record_columns(self.features, batch)
+        filled = np.where(np.isnan(values), median, values).clip(low, high)
+        return [
+            _indicators(values[:, at], len(feature.levels)) if feature.levels else filled[:, at]
+            for at, feature in enumerate(self.features.described)
+        ]
+
+
+def _record_columns(features: RecordFeatures, batch: Batch) -> Array:
+    assert batch.records
+    return np.column_stack(features.transform(batch.records, batch.machine, batch.time))
+
+
+def _indicators(codes: Array, words: int) -> Array:
+    return np.asarray(codes[:, None] == np.arange(words if words <= _MOST_LEVELS else 0))
+
+
+@dataclass(frozen=True)
 class Inputs:
     """Turns a batch into a row for each reading. Whatever is missing counts as typical."""
 
@@ -43,6 +77,7 @@ class Inputs:
     spread: Array
     conditions: Array  # the positions among `columns` that say how it is run
     typical_life: float
+    records: RecordInputs | None = None
 
     @classmethod
     def from_readings(cls, corrected: Array, conditions: list[int], typical_life: float) -> Self:
@@ -97,14 +132,10 @@ class Inputs:
         return float(batch.transforms.schema.clock.step * 2.0 ** (scale - 1))
 
     def _context(self, batch: Batch) -> Array:
-        categories = [
-            codes[:, None] == np.arange(len(words))
-            for codes, words in zip(
-                batch.categories.T, batch.transforms.levels.values(), strict=True
-            )
-            if len(words) <= _MOST_LEVELS
-        ]
+        words = map(len, batch.transforms.levels.values())
+        others = list(map(_indicators, batch.categories.T, words))
+        others += self.records.transform(batch) if self.records else []
         at_least = np.where(np.isnan(batch.age), batch.observed, batch.age)
         age = np.maximum(at_least, 0) / self.typical_life
         # At one level of wear, the life left tends to be in proportion to the age.
-        return np.column_stack([*categories, age, log_time(age), np.isnan(batch.age)])
+        return np.column_stack([*others, age, log_time(age), np.isnan(batch.age)])
