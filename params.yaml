@@ -201,7 +201,7 @@ remaining:
 plan:
   cost_wasted_life: null      # cost of each hour (or cycle) thrown away; null: what running one costs
   jobs_per_week: null         # most services in a week; null: no limit
-  week: null                  # its length; null: 7d, or a tenth of a life without dates
+  week: null                  # its length; null: 7d, or a tenth of an undated or brief life
   revised_every: null         # how often the backtest plans anew; null: a seventh of a week
 
 # Early warning of one signal. Lengths are readings, or times such as 20s.

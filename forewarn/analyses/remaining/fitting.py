@@ -33,7 +33,8 @@ from forewarn.sources.names import require
 
 _LEAST_FAILURES_FOR_AGE = 2
 _HOUR = 3_600
-_WEEKS_IN_A_LIFE = 10  # where there are no dates, or lives are shorter than a week
+_WEEKS_IN_A_LIFE = 10  # where there are no dates, or lives are short
+_SHORT_LIFE = 48 * _HOUR
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def fit_remaining(data: PreparedData, params: Params) -> tuple[RemainingLife, Tr
 
     dated = clock.kind == "dates"
     week = max(_rounded(typical_life / _WEEKS_IN_A_LIFE), clock.step)
-    if dated and typical_life >= WEEK:
+    if dated and typical_life >= _SHORT_LIFE:
         week = WEEK
     costs = Costs.from_params(params.threshold)
     model = RemainingLife(

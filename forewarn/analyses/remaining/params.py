@@ -18,7 +18,9 @@ class Plan(Section):
         None, "cost of each hour (or cycle) thrown away; null: what running one costs", ge=0
     )
     jobs_per_week: int | None = param(None, "most services in a week; null: no limit", ge=1)
-    week: Length | None = param(None, "its length; null: 7d, or a tenth of a life without dates")
+    week: Length | None = param(
+        None, "its length; null: 7d, or a tenth of an undated or brief life"
+    )
     revised_every: Length | None = param(
         None, "how often the backtest plans anew; null: a seventh of a week"
     )
