@@ -6,6 +6,7 @@ import getpass
 import json
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -48,7 +49,7 @@ class Restartable:
 
 
 class Mosquitto(Restartable):
-    """It saves every change, so that a kill loses nothing that it has acknowledged."""
+    """It is killed just after saving. Unsaved, it would forget the messages that are in flight."""
 
     def __init__(self, folder):
         self.port, self._config = free_port(), folder / "mosquitto.conf"
@@ -56,7 +57,7 @@ class Mosquitto(Restartable):
         self._config.write_text(
             f"listener {self.port} {HOST}\nallow_anonymous true\nuser {getpass.getuser()}\n"
             f"persistence true\npersistence_location {folder}/\n"
-            "autosave_on_changes true\nautosave_interval 1\nlog_dest none\n"
+            "log_dest none\n"
         )
 
     def start(self):
@@ -64,7 +65,12 @@ class Mosquitto(Restartable):
         until(lambda: _is_listening(self.port))
 
     def stop(self):
-        self._process.kill()
+        (saved := self._config.with_suffix(".db")).unlink(missing_ok=True)
+        self._process.send_signal(signal.SIGUSR1)
+        try:
+            until(saved.exists)
+        finally:
+            self._process.kill()
         self._process.wait()
 
     def publish(self, messages):

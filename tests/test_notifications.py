@@ -1,11 +1,17 @@
 """The outbox, against a real webhook receiver and a real mail server."""
 
+import time
+from itertools import islice
+
 import pytest
 
 from forewarn import ForewarnError
 from forewarn.cli import main
+from forewarn.core.clock import DAY
+from forewarn.service import following, views
 from forewarn.service.notifications import Outbox
 from forewarn.service.state.database import Database
+from forewarn.sources.live.recording import FolderSource
 from tests.servers import Mailbox, Webhook
 from tests.serving import BREAKDOWN, MODEL, PUMP, engine_in, feed, pumps, until
 
@@ -109,3 +115,30 @@ def test_stuck_and_silent_are_told_but_not_a_machine_whose_export_merely_came_se
     told = {message["title"].partition(" (")[0]: message["message"] for message in hook.received}
     assert list(told) == ["Prompt: stuck sensor", "Gone: silent"]
     assert "repeating in Flow [m³/h], which" in told["Prompt: stuck sensor"]
+
+
+def test_a_source_that_stays_down_and_a_silent_feed_are_told_once(tmp_path, hook, monkeypatch):
+    monkeypatch.setattr(following, "_DOWN_SECONDS", 0)
+    with engine_in(tmp_path / "state") as engine:
+        feed(engine, PUMP[:30])
+        source = FolderSource(tmp_path / "unmounted", engine.bundle.schema, str)
+        follower = following.Follower(engine, source, None, silence=0.01)
+        for _ in islice(follower.deliveries(), 3):
+            follower.tick()
+        assert [entry["status"] for entry in views.fleet(engine)] == ["silent"]
+    titles = {message["title"] for message in hook.received}
+    assert titles == {f"{source.name} is down", "P102: silent (medium priority)"}
+    assert len(hook.received) == 2
+
+
+def test_old_alarms_and_messages_go_but_verdicts_stay(tmp_path, hook, monkeypatch):
+    with engine_in(tmp_path, new=True) as engine:
+        feed(engine, pumps("Judged", "Forgotten", rows=slice(0, 70)))
+        engine.enter_repair("Judged", None, True, None)
+        engine.enter_repair("Forgotten", None, False, None)
+        until(lambda: engine.outbox.sent == 2)
+        next_year = time.time() + 366 * DAY
+        monkeypatch.setattr(time, "time", lambda: next_year)
+        engine.tick()
+        assert [alarm["machine"] for alarm in views.alarms(engine, "all", None)] == ["Judged"]
+        assert engine.database.query("SELECT * FROM messages") == []

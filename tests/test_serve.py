@@ -13,6 +13,7 @@ from forewarn import ForewarnError
 from forewarn.cli import main
 from forewarn.core import limits
 from forewarn.service.web.guard import token_for
+from tests.project import ROOT
 from tests.serving import BREAKDOWN, PUMP, assert_scored_as_a_file, pumps, serving, until
 
 ODD = "<b>=1+1/ü"
@@ -178,3 +179,10 @@ def test_what_people_decide_outlives_a_kill_and_exports_as_a_log(tmp_path):
         "2025-02-10 04:00:00",
     ]
     assert list(log.loc[ODD, "forewarn verdict"][2:]) == ["false", "'=cmd()"]
+
+
+def test_the_limits_are_those_stated():
+    stated = (ROOT / "docs/service.md").read_text("utf-8")
+    assert f"| {limits.REQUEST_BYTES // 2**20} MB |" in stated
+    assert f"| {limits.REQUEST_READINGS:,} |" in stated
+    assert f"latest {limits.KEPT_READINGS:,} (" in stated

@@ -195,6 +195,8 @@ class Episodes:
             return
         gravest = max(on, key=lambda alarm: PRIORITIES.index(alarm.priority))
         reason = row[gravest.reason] or gravest.column.replace("_", " ")
+        for column in filter(row.get, gravest.details):
+            reason += f"; {column.replace('_', ' ')}: {row[column]}"
         causes, left = [alarm.column for alarm in on], time_left(row, self._clock)
         # Where no alarm is graver, there is nothing for a low one to wait for.
         is_gravest = all(alarm.priority == "low" for alarm in self._alarms.values())

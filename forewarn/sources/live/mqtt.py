@@ -24,6 +24,7 @@ from forewarn.sources.live.source import (
     Delivery,
     Position,
     Say,
+    SourceDownError,
 )
 from forewarn.sources.names import find
 from forewarn.sources.schema import Schema
@@ -56,9 +57,15 @@ class MqttSource:
             connection.open(self._topic)
             yield Delivery(position=position)
             while True:
-                connection.receive(lambda: len(inbox))
+                lost = None
+                try:
+                    connection.receive(lambda: len(inbox))
+                except SourceDownError as error:
+                    lost = error  # what has come is kept, since a broker that died may not have it
                 records = [record for message in inbox for record in self._records(message, say)]
                 yield Delivery([as_cells(records, self.name)] if records else [])
+                if lost:
+                    raise lost
                 for message in inbox:
                     connection.client.ack(message.mid, message.qos)
                 inbox.clear()
