@@ -117,14 +117,17 @@ def _longest_rising(times: Array) -> Array:
 def score_record(
     scorer: Scorer, readings: Readings, expected: bool = False, chronology: Chronology | None = None
 ) -> Scores:
-    """Each machine's readings are taken in time order. The scores are in the order of the rows."""
+    """Each machine's readings are taken in time order. The scores are in the order of the rows.
+
+    With `expected`, they hold both EXPECTED and STUCK.
+    """
     schema = scorer.tracker.transforms.schema
     chronology = chronology or Chronology.from_times(readings.unit, readings.time, schema)
     flags = chronology.ahead * np.int32(Flag.DATED_AHEAD) | chronology.silent_flags(readings)
     if chronology.in_order:
-        return scorer.score(readings, flags, expected=expected)
+        return scorer.score(readings, flags, expected=expected, stuck=expected)
     # Of two rows with one time, the first is judged and the second flagged as repeated.
     order = np.lexsort((chronology.ahead, readings.time))
-    scores = scorer.score(readings.take(order), flags[order], expected=expected)
+    scores = scorer.score(readings.take(order), flags[order], expected=expected, stuck=expected)
     back = np.argsort(order)
     return {name: values[back] for name, values in scores.items()}

@@ -16,7 +16,7 @@ from forewarn.dataset.failure_log import read_log
 from forewarn.dataset.lives import Repairs
 from forewarn.scoring.model import Scores
 from forewarn.scoring.recorded import Chronology, first_and_last_rows, score_record
-from forewarn.scoring.scorer import EXPECTED, Scorer
+from forewarn.scoring.scorer import Scorer
 from forewarn.service.output import key_columns, require_output_kind, score_columns, write_tables
 from forewarn.service.page.recorder import Recorder, require_page_name
 from forewarn.service.repairs import is_log, remarks_on, repairs_in
@@ -72,9 +72,10 @@ class _Job:
         parsed = ((cells, self.parse(cells)) for cells in self.pieces(files))
         for cells, readings in parallel.prefetched(parsed):
             flags = chronology.silent_flags(readings)
-            scores = scorer.score(readings, flags, expected=bool(self.recorder))
+            by_sensor = bool(self.recorder)
+            scores = scorer.score(readings, flags, expected=by_sensor, stuck=by_sensor)
             if self.recorder:
-                self.recorder.add(readings, scores, scores.pop(EXPECTED))
+                self.recorder.add(readings, scores)
             yield self.scored(cells, readings, scorer, scores, chronology.silent)
 
     def chronology(self) -> Chronology | None:
@@ -119,7 +120,7 @@ class _Job:
         chronology = Chronology.from_times(whole.unit, whole.time, schema)
         scores = score_record(scorer, whole, bool(self.recorder), chronology)
         if self.recorder:
-            self.recorder.add(whole, scores, scores.pop(EXPECTED))
+            self.recorder.add(whole, scores)
         start = 0
         for cells, readings in pieces:
             span = slice(start, start := start + len(cells))

@@ -20,6 +20,7 @@ def forecast_section(study: ForecastStudy, clock: Clock, plots: Path) -> Section
     """Its figures must already be in `plots`."""
     section = Section("Early warning", leads=True)
     _conclude(section, study, clock)
+    _advise(section, study)
     _explain_warning(section, study, clock, plots)
     _explain_forecast(section, study, plots)
     return section
@@ -53,6 +54,20 @@ def _conclude(section: Section, study: ForecastStudy, clock: Clock) -> None:
         section.cards.append(Card(f"{share:.0%}", label, f"{clock.say(study.ahead)} ahead"))
 
 
+def _advise(section: Section, study: ForecastStudy) -> None:
+    upsets = study.learned.rehearsed.iloc[0][["caught", "missed"]].sum()
+    if not upsets:
+        section.next_steps.append(
+            f"Add runs in which {study.signal} passed {study.limit:g}, if you have any. The early "
+            "warning is then tuned and tested on them."
+        )
+    elif study.metrics["missed"]:
+        section.next_steps.append(
+            "Look at the replays of the upsets that were not warned of. If they came without "
+            "notice, add a sensor that moves before them."
+        )
+
+
 def _causes(study: ForecastStudy, clock: Clock) -> list[str]:
     triggers, causes = study.triggers, ["it is past its limit"]
     if triggers.chance is not None:
@@ -70,6 +85,7 @@ def _causes(study: ForecastStudy, clock: Clock) -> list[str]:
 
 
 def _explain_warning(section: Section, study: ForecastStudy, clock: Clock, plots: Path) -> None:
+    section.heading("The warning")
     *causes, last = _causes(study, clock)
     section.say(
         f"{study.signal} is warned of when {', when '.join(causes)}, or when {last}.",
@@ -83,7 +99,7 @@ def _explain_warning(section: Section, study: ForecastStudy, clock: Clock, plots
     sides = {"held out": study.warnings, "training, out of fold": study.learned.rehearsed}
     warnings = pd.concat(sides, names=["rows"]).reset_index(0)
     warnings[f"median lead [{unit}]"] = warnings.pop("median lead") / size
-    section.table("warnings", "The warning beside a plain level alarm", warnings)
+    section.table("warnings", "The warning beside a plain level alarm", warnings, folded=False)
     section.figure(plots / "replays.png", "A replay of each held-out upset")
     leads = {name: study.events[name] / size for name in (EARLY_WARNING, LEVEL_ALARM)}
     caption = f"Lead before each upset, in {unit}; empty if it was missed"

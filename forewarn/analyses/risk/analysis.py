@@ -40,7 +40,7 @@ class FailureRisk(Analysis):
 
     def readouts(self, model: Any, clock: Clock, horizon: str | None) -> list[Readout]:
         meaning = f"The chance of a failure{f' within {horizon}' if horizon else ''}."
-        limit = min(model.full.threshold, 1)
+        limit = model.full.threshold if model.full.threshold < 1 else None  # else it never alarms
         return [Readout("risk", "Failure risk", meaning, "share", limit=limit, alarm="alarm")]
 
     def study_type(self) -> type:

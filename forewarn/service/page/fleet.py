@@ -62,6 +62,8 @@ def _as_handled(status: Status, episodes: Sequence[Mapping[str, Any]]) -> tuple[
         if episode["kind"] == "condition" and episode["active"]:
             name = "alarm" if episode["priority"] == "high" else "abnormal"
             return name, f"{episode['reason']}. Since then: {status.name}"
+    if stuck := [episode for episode in standing if episode["kind"] == status.name == "stuck"]:
+        return status.name, stuck[0]["reason"]  # which names the sensor
     if status.name in _CALLS_FOR_ACTION:
         return status.name if standing else "closed", status.reason
     if standing:

@@ -15,6 +15,7 @@ from forewarn.core.errors import ForewarnError
 from forewarn.dataset.lives import Repairs
 from forewarn.features.flags import SET_ASIDE, has_flag
 from forewarn.scoring.model import Scores
+from forewarn.scoring.scorer import EXPECTED, STUCK
 from forewarn.service.episodes import Episodes
 from forewarn.service.output import records
 from forewarn.service.page.document import saved_page
@@ -72,13 +73,17 @@ class Recorder:
         self._charted = [name for name in self._scorer.figures if name in shown]
         self._charted += self._scorer.alarms
         self._rows_in_all = NUMBERS // (len(self._charted) + 2 * len(self._schema.sensors))
-        self._episodes = Episodes(self._scorer.alarms, self._schema.clock)
+        self._episodes = Episodes(self._scorer.alarms, self._schema.clock, self._schema.sensors)
         self._pasts: dict[str, _Past] = defaultdict(_Past)
         self._snapshots: list[Entry] = []
         self._added = self._named = 0  # rows
 
-    def add(self, readings: Readings, scores: Scores, expected: Array) -> None:
-        """The next piece, in which rows may stand in any order. `expected` is rows × sensors."""
+    def add(self, readings: Readings, scores: Scores) -> None:
+        """The next piece, in which rows may stand in any order.
+
+        The scores that are by sensor, EXPECTED and STUCK, are taken out of `scores`.
+        """
+        expected, stuck = scores.pop(EXPECTED), scores.pop(STUCK)
         stopped = (readings.running == 0)[:, None]  # a stop's zeros would flatten every chart
         piece = History(
             readings.time,
@@ -89,7 +94,7 @@ class Recorder:
             dict(zip(self._schema.sensors, expected.T, strict=True)),
         )
         if self._schema.series:
-            self._add_histories(readings.unit, piece, scores)
+            self._add_histories(readings.unit, piece, scores | {STUCK: stuck})
         else:
             self._add_snapshots(piece, scores)
         self._added += len(readings)
@@ -144,7 +149,7 @@ class Recorder:
 
     def page(self, summary: Summary, source: Path) -> str:
         """The whole document. `summary` is of the same pieces."""
-        status = self._overview | {"title": source.resolve().name}
+        status = self._overview | {"title": f"Fleet · {source.resolve().name}"}
         if self._schema.series:
             ends = (past.history.time[-1] for past in self._pasts.values() if past.history)
             status["now"] = now = float(max(ends, default=0))

@@ -21,7 +21,7 @@ function actOn(alarm, action, body = {}) {
 function askToShelve(alarm) {
   const lengths = SHELVES.map(([label, span]) => choice("span", span, label, span === DAY));
   const controls = [
-    h("p.quiet", "Nobody is notified of this alarm until the time is up."),
+    h("p.quiet", "Nobody is notified of this alarm until the time is up, unless it gets worse."),
     h("div.choices", lengths),
     field("Or until", h("input", { type: "datetime-local", name: "until" })),
     noteField(),

@@ -96,7 +96,7 @@ class App {
       status?.notifications?.error
         && h("p.banner", h("b", "Notifications are not getting through."), h("small", status.notifications.error)));
     const unseen = this.unseen() ? `(${this.unseen()}) ` : "";
-    document.title = unseen + [this.view?.title, status?.title].filter(Boolean).join(" · ");
+    document.title = unseen + [this.view !== this.fleetView && this.view?.title, status?.title ?? "Fleet"].filter(Boolean).join(" · ");
   }
 
   unseen() {
@@ -112,14 +112,21 @@ class App {
     const newest = status.series && status.now != null && status.clock.kind === "dates"
       && `Readings up to ${sayTime(status.now, status.clock)}`;
     return h("div",
-      h("h1", h("a", { href: "#" }, status.title || "Fleet")),
+      h("h1", h("a", { href: "#" }, status.title ?? "forewarn")),
       source.live && h("nav",
         tab("#", "Fleet", [FleetView, MachineView]),
         tab("#alarms", "Alarms", [AlarmsView], this.unseen()),
         tab("#service", "Service", [ServiceView])),
       h("p.quiet", newest,
-        h(`span.badge.${!source.live ? "handled" : problem ? "alarm" : "ok"}`,
-          !source.live ? "Saved copy" : problem ? "Offline" : "Live")));
+        this.freshness(problem)));
+  }
+
+  freshness(problem) {
+    if (!source.live) return h("span.badge.handled", "Saved copy");
+    if (problem) return h("span.badge.alarm", "Not updating");
+    return this.fleet.status.sources.every(({ up }) => up)
+      ? h("span.badge.ok", "Live")
+      : h("span.badge.alarm", "Source down");
   }
 }
 

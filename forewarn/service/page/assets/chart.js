@@ -189,7 +189,7 @@ class Chart {
       x: (time) => MARGIN.left + ((time - start) / (end - start)) * (right - MARGIN.left),
       y: (value) => bottom - ((value - low) / (high - low)) * (bottom - MARGIN.top),
     });
-    const size = this.unit?.(high) ?? 1, step = size * roundStep((high - low) / size / (height / 36));
+    const size = this.unit?.(high) ?? 1, step = size * roundStep((high - low) / size / (height / 28));
     for (const value of multiples(step, low, high)) {
       pen.level(value, "rule");
       pen.label(this.tick(value, high), MARGIN.left - 6, pen.y(value) + 4, "right");

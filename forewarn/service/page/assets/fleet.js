@@ -34,7 +34,6 @@ function headline(machines, noun) {
 }
 
 class FleetView {
-  title = "Fleet";
   group = null;
   order = null; // null: by urgency; else { column, direction }
   rows = PAGE_ROWS;

@@ -34,8 +34,8 @@ function sayNumber(value) {
 }
 
 function sayShare(share) {
-  if (share > 0 && share < 0.005) return "<1%";
-  return share > 0.995 && share < 1 ? ">99%" : `${Math.round(100 * share)}%`;
+  if (share < 0.005) return "<1%";
+  return share > 0.995 ? ">99%" : `${Math.round(100 * share)}%`;
 }
 
 function capitalised(text) {
@@ -84,9 +84,10 @@ function sayInterval(scores, figure, clock) {
 
 function sayDeadline(span, from, clock) {
   if (span < clock.step) return "now";
-  if (clock.kind !== "dates") return sayTime(Math.floor(from + span), clock);
-  const { year, day, minute } = dateParts(from + span);
-  return span < 3 * DAY ? `${day}, ${minute}` : span < 180 * DAY ? day : `${day} ${year}`;
+  const time = from + clock.step * Math.floor(span / clock.step); // the last reading before it
+  if (clock.kind !== "dates") return sayTime(time, clock);
+  const { year, day, minute } = dateParts(time);
+  return span < 3 * DAY && clock.step < DAY ? `${day}, ${minute}` : span < 180 * DAY ? day : `${day} ${year}`;
 }
 
 function dateParts(time) {
