@@ -18,6 +18,7 @@ _ENDS_AFTER = 1 / 3  # horizons
 _CLEAR_TREND, _NO_TREND = 0.6, 0.25  # straightness at which a time is first given, and withdrawn
 _UNDER_WAY = 0.15  # of the way to the limit; no time is given before
 _FAR = 10  # horizons, or lengths of the trend: a longer time is not worth stating
+_FORECAST_STRETCH = 3  # times its length, for which a forecast is carried on
 _SETTLES = 0.4  # lengths of the trend over which the moment of crossing is averaged
 
 
@@ -80,6 +81,11 @@ class Crossing:
         low_for = memory.accumulate("chance low for", low, low)[:, 0]
         ends = retreating | (low_for > _ENDS_AFTER * self.horizon)
         return latched(memory, "crossing likely", chance >= threshold, ends)
+
+    def steps_beyond_forecast(self, trend: Trend, forecast_peak: Array, ahead: int) -> Array:
+        """When a forecast that nearly reaches the limit would, at its own pace; else infinite."""
+        steps = ahead * ratio(1 - trend.level, (self.way(forecast_peak) - trend.level).clip(0))
+        return np.where((steps > ahead) & (steps < _FORECAST_STRETCH * ahead), steps, np.inf)
 
     def steps_left(self, memory: Memory, trend: Trend, forecast_steps: Array, due: Array) -> Array:
         """A steady count down to the limit; NaN where the signal is not heading there.

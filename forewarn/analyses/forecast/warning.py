@@ -104,7 +104,9 @@ class WarningModel:
             if (threshold := self.triggers.chance) is not None:
                 signs.likely = crossing.likely(batch.memory, chance, threshold, trend.retreating)
             due = self.triggers.votes(signs, signal.limit) > 0
-            steps = crossing.steps_left(batch.memory, trend, signs.forecast_steps, due)
+            beyond = crossing.steps_beyond_forecast(trend, signs.peak, grid.ahead)
+            by_forecast = np.minimum(signs.forecast_steps, beyond)
+            steps = crossing.steps_left(batch.memory, trend, by_forecast, due)
             chances = [np.where(signs.reading >= signal.limit, 1, chance)]
         time = np.where(signs.reading >= signal.limit, 0, steps * grid.step)
         figures = np.where(np.isnan(signs.reading), np.nan, [*band, time, *chances])

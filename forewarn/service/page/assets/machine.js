@@ -107,7 +107,7 @@ class MachineView {
       ...Object.entries(entry.drift ?? {}).map(([sensor, how]) => `drift in ${sensor}: ${how}`),
     ];
     const tile = (label, value, detail, help) => h("div.tile", { title: help }, h("span", label), h("b", value), h("small", detail));
-    const limit = (figure) => figure.limit != null && `limit ${sayFigure(figure.limit, figure, clock)}`;
+    const limit = (figure) => figure.limit != null && `alarm from ${sayFigure(figure.limit, figure, clock)}`;
     return [
       h("div.heading",
         h("h2", this.name, statusBadge(entry.status)),
