@@ -219,3 +219,18 @@ def test_the_page_asks_for_the_token_and_tells_of_a_source_that_is_down(browser,
         page.get_by_role("link", name="Service").click()
         expect(page.locator(".facts").first).to_contain_text("Down")
         assert fits_its_width(page)
+
+
+def test_a_stuck_sensor_is_named_and_a_silent_machine_is_listed(tmp_path):
+    table = pumps("Stuck", "Silent", "Sound", rows=slice(100, None))
+    frozen = table.index[table["Pump"] == "Stuck"][-40:]
+    table.loc[frozen, "Current [A]"] = table["Current [A]"][frozen[0]]
+    table = table.drop(table.index[table["Pump"] == "Silent"][-25:])
+    machines = contents(saved(tmp_path, table, new=True))["machines"]
+    by_name = {machine["machine"]: machine for machine in machines}
+    assert "Current [A]" in by_name["Stuck"]["reason"]
+    assert {name: by_name[name]["status"] for name in by_name} == {
+        "Stuck": "stuck",
+        "Silent": "silent",
+        "Sound": "ok",
+    }
