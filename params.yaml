@@ -14,7 +14,7 @@ label:
 threshold:
   rule: recall                # auto: a steady low cost; recall: best precision at min_recall; cost: the least
   min_lead: null              # time to act, so a later alarm is no catch; null: a third of the horizon
-  min_recall: 0.8             # for the recall rule: share of failures to catch
+  min_recall: null            # such as 0.9: share of failures to catch; auto then uses the recall rule
   confidence: null            # such as 0.9: how sure it must be that min_recall holds
   cost_missed: 5000           # cost of a breakdown
   cost_false_alarm: 150       # cost of an inspection that finds nothing

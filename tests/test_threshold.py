@@ -43,3 +43,9 @@ def test_confidence_makes_the_floor_hold_that_often():
 def test_a_confidence_that_the_failures_cannot_give_is_refused():
     with pytest.raises(ForewarnError, match=r"5 training failures .* at most 0\.55"):
         chosen(FAILED, HEALTHY, confidence=0.95)
+
+
+def test_a_recall_that_the_user_names_is_not_ignored_by_the_default_rule():
+    asked = [{}, {"min_recall": 0.8}, {"confidence": 0.9}, {"min_recall": 0.9, "rule": "cost"}]
+    rules = [Threshold(**settings).applied_rule for settings in asked]
+    assert rules == ["auto", "recall", "recall", "cost"]

@@ -66,7 +66,7 @@ class Catalogue:
         """The empty rows of a column of words, then the rows of each of its words."""
         total = np.zeros(len(self.words[column]) + 1, np.int64)
         for file, codes in zip(self.files, self._codes, strict=True):
-            np.add.at(total, np.append(0, codes[column] + 1), file.counts[column])
+            np.add.at(total, np.concatenate([[0], codes[column] + 1]), file.counts[column])
         return total
 
     def spans(self) -> dict[str, tuple[float, float]]:
@@ -123,6 +123,8 @@ def _in_common_terms(
 ) -> pa.RecordBatch:
     columns = dict(zip(piece.schema.names, piece.columns, strict=True))
     for name in codes.keys() & columns.keys():
-        columns[name] = np.append(codes[name], -1).astype(np.int32)[columns[name].to_numpy()]
+        columns[name] = np.concatenate([codes[name], [-1]]).astype(np.int32)[
+            columns[name].to_numpy()
+        ]
     columns[ORDER] = columns[ORDER].to_numpy() + rows_before
     return pa.record_batch(columns | {IN_TEST_FILE: np.full(len(piece), is_test)})

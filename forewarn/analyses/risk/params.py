@@ -4,6 +4,8 @@ from typing import Literal
 
 from forewarn.core.params import Count, Pause, Section, Share, param
 
+_USUAL_RECALL = 0.8
+
 
 class Threshold(Section):
     """Where the risk alarm sits, chosen on out-of-fold scores."""
@@ -14,13 +16,26 @@ class Threshold(Section):
     min_lead: Pause | None = param(
         None, "time to act, so a later alarm is no catch; null: a third of the horizon"
     )
-    min_recall: float = param(0.8, "for the recall rule: share of failures to catch", gt=0, le=1)
+    min_recall: float | None = param(
+        None, "such as 0.9: share of failures to catch; auto then uses the recall rule", gt=0, le=1
+    )
     confidence: Share | None = param(None, "such as 0.9: how sure it must be that min_recall holds")
     cost_missed: float = param(5_000, "cost of a breakdown", ge=0)
     cost_false_alarm: float = param(150, "cost of an inspection that finds nothing", ge=0)
     cost_repair: float | None = param(
         None, "cost of a planned repair; null: a fifth of cost_missed", ge=0
     )
+
+    @property
+    def applied_rule(self) -> Literal["auto", "recall", "cost"]:
+        """Who names a recall to reach wants the rule that reaches it."""
+        asks_for_recall = self.min_recall is not None or self.confidence is not None
+        return "recall" if self.rule == "auto" and asks_for_recall else self.rule
+
+    @property
+    def recall_floor(self) -> float:
+        """What the recall rule must reach."""
+        return self.min_recall or _USUAL_RECALL
 
 
 class Tune(Section):

@@ -125,7 +125,7 @@ def _threshold(section: Section, results: RiskStudy, plots: Path) -> None:
     aims = {
         "auto": "a steady low cost, with the alarm on for at most "
         f"{MOST_TIME_IN_ALARM:.0%} of the time far from any failure,",
-        "recall": f"the best precision at a recall of at least {settings.min_recall:.0%}{sure}",
+        "recall": f"the best precision at a recall of at least {settings.recall_floor:.0%}{sure}",
         "cost": "the least cost",
     }
     section.heading("The threshold")
@@ -137,7 +137,7 @@ def _threshold(section: Section, results: RiskStudy, plots: Path) -> None:
         k, n = operating.votes
         section.say(
             f"The alarm is set at a risk of {operating.threshold:.3g}, which gave",
-            f"{aims[settings.rule]} on out-of-fold scores.",
+            f"{aims[settings.applied_rule]} on out-of-fold scores.",
             f"It is on while {k} of the last {n} readings reach that." if n > 1 else "",
             f"Expect a recall of {operating.recall.value:.0%} ({percent_range(operating.recall)}).",
         )

@@ -89,13 +89,13 @@ def at_min_recall(curve: pd.DataFrame, settings: params.Threshold) -> float:
     failures, recall = int(curve["missed"].iloc[0]), curve["recall"]
     if settings.confidence:
         recall = pd.Series(lowest_share(curve["caught"].to_numpy(), failures, settings.confidence))
-        if recall.max() < settings.min_recall:
+        if recall.max() < settings.recall_floor:
             raise ForewarnError(
                 f"{failures} training failures can show a recall of at most "
                 f"{recall.max():.2f} with confidence {settings.confidence}. "
                 "Lower threshold.min_recall or threshold.confidence."
             )
-    holding = curve[recall >= min(settings.min_recall, recall.max()) - 1e-12]
+    holding = curve[recall >= min(settings.recall_floor, recall.max()) - 1e-12]
     best = holding.sort_values(["precision", "caught"], ascending=False, kind="stable")
     return float(best["threshold"].iloc[0])
 
@@ -170,12 +170,12 @@ def set_alarm(
         return choose_threshold(rule, deciding, risk[counted], settings, curve)
 
     by_rule = {rule: threshold_by(rule, risks[0], curve) for rule in RULES}
-    threshold, model = by_rule[settings.rule], selection.model
+    threshold, model = by_rule[settings.applied_rule], selection.model
     model = replace(
         model,
         full=replace(model.full, threshold=threshold),
         without_life=model.without_life
-        and replace(model.without_life, threshold=threshold_by(settings.rule, risks[1])),
+        and replace(model.without_life, threshold=threshold_by(settings.applied_rule, risks[1])),
         policy=policy,
         min_lead=min_lead,
     )
