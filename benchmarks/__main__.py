@@ -13,7 +13,7 @@ from benchmarks.scoreboard import ANALYSES
 NAMES = [
     "scoreboard",
     "source", "detection", "speed", "health", "dtw", "warning", "serving", "review", "scale",
-    "timing", "notifications", "load",
+    "timing", "notifications", "load", "released", "cluster",
 ]  # fmt: skip
 
 chosen, options = sys.argv[1:] or NAMES, {}

@@ -42,6 +42,20 @@ def write_fleet(folder, machines, hours=4_000, sensors=20):
     return {"data": folder / "readings.parquet", "failures": folder / "log.csv", "horizon": "48h"}
 
 
+def write_fleet_folder(folder, machines, in_a_file=125):
+    """A Parquet file for each so many machines of 4,000 hours and 20 sensors; `init`'s options."""
+    (folder / "readings").mkdir(parents=True)
+    logs = []
+    for number in range(machines // in_a_file):
+        readings, log = fleet(in_a_file, 4_000, 20, seed=100 + number)
+        for table in (readings, log):
+            table["Pump"] = f"L{number} " + table["Pump"]
+        readings.to_parquet(folder / f"readings/line {number}.parquet", index=False)
+        logs.append(log)
+    write_csv(folder / "log.csv", pd.concat(logs))
+    return ["--data", folder / "readings", "--failures", folder / "log.csv", "--horizon", "48h"]
+
+
 def write_smooth_table(path, rows, sensors, seed=0):
     """Risk rises smoothly with five of the sensors; there is no sharp limit to find."""
     rng = np.random.default_rng(seed)

@@ -23,14 +23,14 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def cost(folder, *command, stdin=None) -> Cost:
+def cost(folder, *command, stdin=None, **env) -> Cost:
     """Wall time, and the peak memory of the largest process."""
     start = time.perf_counter()
     with (stdin or folder.joinpath(os.devnull)).open("rb") as feed:
         done = subprocess.run(
             [sys.executable, "-c", _METER, *map(str, command)],
             cwd=folder,
-            env=environment(),
+            env=environment(**env),
             stdin=feed,
             capture_output=True,
             encoding="utf-8",
@@ -41,8 +41,8 @@ def cost(folder, *command, stdin=None) -> Cost:
     return Cost(time.perf_counter() - start, int(done.stdout) / per_megabyte)
 
 
-def stage_costs(project, stages):
-    return {name: cost(project.folder, "python", "-m", f"stages.{name}") for name in stages}
+def stage_costs(project, stages, **env):
+    return {name: cost(project.folder, "python", "-m", f"stages.{name}", **env) for name in stages}
 
 
 def timed(function, *arguments, repeats=1):
