@@ -20,7 +20,7 @@ def main(params: Params) -> None:
     dataset, split = archive.load(outputs.DATASET, Dataset), archive.load(outputs.SPLIT, Split)
     partitions = Partitions.in_folder(outputs.READINGS)
     sample = partitions.sample()
-    transforms = fit_transforms(sample[split.sides(sample).train], dataset, params)
+    transforms = fit_transforms(split.censored(sample[split.sides(sample).train]), dataset, params)
     del sample
     archive.save(outputs.TRANSFORMS, transforms)
     try:

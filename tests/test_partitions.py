@@ -8,8 +8,9 @@ from forewarn.checks.profile import Profile
 from forewarn.core import limits, outputs
 from forewarn.core.files import write_csv
 from forewarn.dataset import parsing, partitions
-from forewarn.dataset.dataset import LABEL, TIME, UNIT, Dataset
+from forewarn.dataset.dataset import LABEL, LEFT, TIME, UNIT, Dataset
 from forewarn.dataset.intake import Intake
+from forewarn.dataset.partitions import Partitions
 from forewarn.dataset.split import Split
 from forewarn.project.simulate.fleet import fleet
 from forewarn.project.simulate.milling import milling
@@ -132,3 +133,21 @@ def test_init_surveys_only_the_start_of_large_data(tmp_path, make_tiny, monkeypa
     assert found.said.startswith("The data is large")
     assert "lacks" not in found.said
     assert (found.params.data.sensors, found.params.log) == (whole.data.sensors, whole.log)
+
+
+def test_one_long_life_is_sampled_in_every_season(project_of, monkeypatch):
+    monkeypatch.setattr(limits, "PARTITION_CELLS", 5_000)
+    project = project_of(fleet(8, 400)[0]).run("ingest")
+    sample = Partitions.in_folder(project / outputs.READINGS).sample()
+    assert len(sample) < 1_000
+    assert np.ptp(sample[TIME]) == 399 * 3_600
+
+
+def test_training_rows_do_not_know_of_failures_in_the_test_period(finished):
+    project = finished("fleet")
+    table, sides = project.table, project.sides
+    train = project.result("split", Split).censored(table)[sides.train]
+    first_test = table[TIME][sides.test].groupby(table[UNIT], observed=True).min()
+    cut = train[UNIT].map(first_test).astype(float)
+    assert ((table[TIME] + table[LEFT])[sides.train] > cut).any()
+    assert not (train[TIME] + train[LEFT] > cut).any()

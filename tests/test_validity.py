@@ -53,10 +53,10 @@ def test_a_frozen_sensor_is_stuck_and_missing_even_if_it_froze_in_training_too(k
     train, later = sensors(0)[kind], sensors(1)[kind]
     frozen = np.quantile(train[train > 0], 0.3)
     train[1_000:1_500], later[2_000:] = frozen, frozen
-    later[2_003] = np.nan
+    later[2_003::7] = np.nan
     values, stuck = screened(train, later)
     assert not stuck[:2_010].any()
-    assert stuck[2_020:].all() and np.isnan(values[2_020:]).all()
+    assert (stuck | np.isnan(later))[2_020:].all() and np.isnan(values[2_020:]).all()
 
 
 def test_a_sensor_that_rests_beyond_its_range_keeps_its_reading():

@@ -84,12 +84,13 @@ def _on_partition(
 
 
 def _stretch(table: pd.DataFrame, start: float, share: float) -> pd.DataFrame:
-    """About this share of the rows, from the beginning of a life, to a machine's end if near."""
+    """About this share of the rows, from a life's start and to a machine's end if they are near."""
     if share == 1:
         return table
     machine, life = table[UNIT].cat.codes.to_numpy(), table[LIFE].to_numpy()
-    first = int(np.searchsorted(life, life[int(start * len(table))]))
-    size = max(int(share * len(table)), 1)
+    first, size = int(start * len(table)), max(int(share * len(table)), 1)
+    life_start = int(np.searchsorted(life, life[first]))
+    first = life_start if first - life_start <= size else first
     end = min(first + size, len(table))
     machine_end = np.searchsorted(machine, machine[end - 1], side="right")
     return table.iloc[first : machine_end if machine_end <= end + size else end].copy()

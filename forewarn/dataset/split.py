@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from forewarn.core.arrays import Array, Table, runs
-from forewarn.dataset.dataset import ACTIVE, EVENT, TIME, UNIT, Dataset, occasions
+from forewarn.dataset.dataset import ACTIVE, EVENT, LEFT, TIME, UNIT, Dataset, occasions
 
 Kind = Literal["machine", "time", "row"]
 
@@ -127,6 +127,23 @@ class Split:
                 span[run] = spans[found.clip(0)]
         sides, used = self.of_span.take(span), (span >= 0) & table[ACTIVE].to_numpy()
         return Sides(sides.train & used, sides.test & used, Folds(sides.folds.roles * used))
+
+    @cached_property
+    def held_out_from(self) -> pd.Series:
+        """By machine with test rows, the time of the first."""
+        tested = self.spans[self.of_span.test & self.by_time]
+        return tested["start"].groupby(tested["machine"].astype(str)).min()
+
+    def censored(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table with LEFT and EVENT of training rows as they stood when the test rows began.
+
+        Otherwise a failure among the test rows would tell which training rows were healthy.
+        """
+        cuts = self.held_out_from.reindex(table[UNIT].cat.categories).to_numpy(float)
+        until_cut = cuts[table[UNIT].cat.codes.to_numpy()] - table[TIME].to_numpy()
+        unknown = (until_cut > 0) & (table[LEFT].to_numpy() >= until_cut)
+        left, event = table[LEFT].mask(unknown, until_cut), table[EVENT].mask(unknown, -1)
+        return table.assign(**{LEFT: left, EVENT: event})
 
 
 def _keys(table: pd.DataFrame, by_time: bool) -> Array:

@@ -64,6 +64,17 @@ class Memory:
         self._keep(name, window, scope)
         return window
 
+    def previous(self, name: str, values: Array, scope: Scope = Scope.RUN) -> Array:
+        """For each row, the latest earlier value that was not missing; NaN if there is none."""
+        window = self._recall(name, values, 1, scope, np.nan)
+        if (missing := np.isnan(window.values)).any():
+            missing[window.starts] = False
+            columns = np.flatnonzero(missing.any(axis=0))
+            latest = np.where(missing[:, columns], 0, np.arange(len(missing))[:, None])
+            window.values[:, columns] = window.values[np.maximum.accumulate(latest), columns]
+        self._keep(name, window, scope)
+        return window.lag(1)
+
     def accumulate(
         self, name: str, values: Array, decay: Array | float = 1.0, scope: Scope = Scope.RUN
     ) -> Array:

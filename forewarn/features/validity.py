@@ -51,7 +51,7 @@ class Validity:
         if not (watched := np.isfinite(self.stuck_after)).any():
             return values, stuck
         readings = values[:, watched]
-        same = readings == memory.window("readings", readings, 1).lag(1)
+        same = readings == memory.previous("readings", readings)
         # A missing reading neither ends a rest nor adds to it.
         repeats = memory.streak("rests", same, np.isnan(readings))
         stuck[:, watched] = same & (repeats + 1 >= self.stuck_after[watched])
