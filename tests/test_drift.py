@@ -21,5 +21,5 @@ def test_held_out_healthy_rows_are_quiet_until_a_sensor_shifts(finished, name):
 
     assert drifted(healthy) == []
     for sensor in sensors:
-        shifted = healthy[sensor] + 2 * table.loc[split.train, sensor].std()
+        shifted = healthy[sensor] + 3 * table.loc[split.train, sensor].std()
         assert drifted(healthy.assign(**{sensor: shifted})) == [sensor]

@@ -14,8 +14,6 @@ forecast:
   lookback: 10s
   ahead: 20s
   floor: 80
-health:
-  first_period: 0.1
 report:
   title: Distillation column
   note: The data is simulated, so these figures say nothing of a real column.

@@ -15,7 +15,7 @@ from forewarn.analyses.health.charts import (
     nearest_distance,
     slow_mean,
 )
-from forewarn.analyses.health.healthy_rows import HealthyRows
+from forewarn.analyses.health.healthy_rows import BLOCKS, HealthyRows
 from forewarn.core.arrays import Array, at_random, evenly
 
 _RIDGE = 1e-5  # of a standardised input; sensors that copy each other leave no variance
@@ -35,6 +35,7 @@ class Plan:
     """What is settled once, from all the rows, and holds for every fold."""
 
     series: bool
+    rows: int  # sets the ridge, alike for the folds and the model that they calibrate
     charts_drift: bool  # the rows are enough to show how far a slow mean strays
     curved: bool  # readings keep to curves or clusters, so that their neighbours say much
     instrument: Array  # covariance of an error that may be steady, or differ at every reading
@@ -43,9 +44,9 @@ class Plan:
     @classmethod
     def from_rows(cls, rows: HealthyRows, series: bool, instrument: Array, wander: Array) -> Self:
         """For standardised, complete rows."""
-        return cls(
-            series, len(rows) >= _LEAST_DRIFT_ROWS, _is_curved(rows.values), instrument, wander
-        )
+        charts_drift, curved = len(rows) >= _LEAST_DRIFT_ROWS, _is_curved(rows.values)
+        in_a_fold = len(rows) * (BLOCKS - 1) // BLOCKS
+        return cls(series, in_a_fold, charts_drift, curved, instrument, wander)
 
     @cached_property
     def lasting(self) -> Array:
@@ -64,11 +65,13 @@ def _is_curved(scaled: Array) -> bool:
     return bool(real < _CURVED**2 * smooth)
 
 
-def shrunk_covariance(centred: Array, least_variance: float = _LEAST_VARIANCE) -> Array:
+def shrunk_covariance(
+    centred: Array, least_variance: float = _LEAST_VARIANCE, ridge_rows: int | None = None
+) -> Array:
     """Of standardised rows, with a ridge that grows as the inputs come to outnumber the rows."""
     rows, width = centred.shape
     covariance = centred.T @ centred / rows
-    ridge = _RIDGE + _crowding(rows, width)
+    ridge = _RIDGE + _crowding(ridge_rows or rows, width)
     return np.asarray(
         covariance + np.diag(ridge + (least_variance - covariance.diagonal()).clip(0))
     )
@@ -89,7 +92,7 @@ def fit_model(rows: HealthyRows, plan: Plan) -> NormalModel:
     """From standardised, complete rows."""
     centre = rows.values.mean(axis=0)
     scaled, width = rows.values - centre, len(centre)
-    covariance = shrunk_covariance(scaled) + plan.lasting
+    covariance = shrunk_covariance(scaled, ridge_rows=plan.rows) + plan.lasting
     whitening = _inverse_root(covariance)
     if plan.series:  # slow feature analysis, after which recent means are uncorrelated too
         means = _full_means(scaled, rows, WINDOW // 2)
@@ -140,7 +143,7 @@ def _fit_autoregression(before: Array, after: Array, plan: Plan) -> tuple[Array,
     covariance = seen + leak.T @ plan.lasting @ leak
     covariance += transition.T @ plan.instrument @ transition + plan.instrument
     least = np.where(gram.diagonal() / rows < _LEAST_VARIANCE, _LEAST_VARIANCE, _RIDGE)
-    covariance += np.diag(least + _crowding(rows, 2 * width) * seen.diagonal())
+    covariance += np.diag(least + _crowding(plan.rows, 2 * width) * seen.diagonal())
     size = np.sqrt(covariance.diagonal())
     return transition, _inverse_root(covariance / size / size[:, None]) / size[:, None]
 
