@@ -180,7 +180,11 @@ def skab_labelled(scratch):
 
 
 def ims_bearings(scratch):
-    """No onset is known, so each is asked when its alarm came on for good, and how often before."""
+    """No onset is known, so each is asked when its alarm came on for good, and how often before.
+
+    Earlier is better only in run 2, where the damage is plain from the readings. The levels of
+    run 3 drift for thousands of rows before any damage shows.
+    """
     for run in (1, 2, 3):
         table = pd.read_csv(MIRROR / f"bearings_ims/run{run}.csv", index_col=0)[:-_IMS_STOPPED_ROWS]
         table["Datetime"] = pd.to_datetime(table["Datetime"], format="%Y.%m.%d.%H.%M.%S")

@@ -103,7 +103,8 @@ class Learner:
     @cached_property
     def named_sensors(self) -> list[int]:
         """The sensors that the params ask to watch and that have readings."""
-        sensors, present = self.data.dataset.schema.sensors, np.isfinite(self._readings).any(axis=0)
+        sensors = self.data.dataset.schema.sensors
+        present = np.isfinite(self._readings).sum(axis=0) > 0
         named = {
             require(name, sensors, "health.sensors") for name in self.settings.sensors or sensors
         }

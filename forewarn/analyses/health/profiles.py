@@ -67,9 +67,8 @@ def with_known_machines(
     monitor: ChartMonitor, healthy: Collected, settings: ChartSettings, own_models: bool
 ) -> ChartMonitor:
     """Adds offsets, or with `own_models` perhaps a whole model, for each machine in training."""
-    rows = healthy.rows.take(
-        np.bincount(healthy.rows.machine)[healthy.rows.machine] >= 2 * LEAST_ROWS
-    )
+    has_enough = np.bincount(healthy.rows.machine) >= 2 * LEAST_ROWS
+    rows = healthy.rows.take(has_enough[healthy.rows.machine])
     machines = np.unique(rows.machine)
     if len(machines) < 2:
         return monitor
@@ -77,11 +76,11 @@ def with_known_machines(
     # A row's offset comes from its machine's other blocks, as it will for the rows to come.
     offset = _mean_of_others(rows.values - origin, rows.machine, block)
     shrinkage = _slope(offset, rows.values - origin)
+    in_other_lives = _mean_of_others(rows.values - origin, rows.machine, rows.life)
     shared = replace(
         rows,
         values=rows.values - shrinkage * offset,
-        baseline=rows.baseline
-        - shrinkage * _mean_of_others(rows.values - origin, rows.machine, rows.life),
+        baseline=rows.baseline - shrinkage * in_other_lives,
         follows=rows.follows & (np.diff(block, prepend=-1) == 0),
     )
     if own_models and len(machines) <= MOST_MACHINE_MODELS:
