@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.preprocessing import StandardScaler
@@ -51,6 +52,16 @@ def test_the_frozen_linear_model_is_the_usual_pipeline(problem):
     plain = LogisticRegression().fit(inputs, sample.label).predict_proba(inputs)[:, 1]
     ours = fit(candidates(SETTINGS)["logistic"], sample, seed=0).scores(problem.matrix)
     np.testing.assert_allclose(ours, plain, atol=1e-6)
+
+
+def test_the_forest_is_scikit_learns(problem):
+    sample = problem.prepared[0][0]
+    stock = RandomForestClassifier(15, class_weight="balanced", random_state=3)
+    votes = stock.fit(sample.filled, sample.label).predict_proba(
+        sample.encoding.apply(problem.matrix)
+    )
+    ours = Forest(sample, 3, {"n_estimators": 15}).scores(problem.matrix)
+    np.testing.assert_allclose(ours, votes[:, 1])
 
 
 def test_a_fold_is_imputed_from_its_own_rows(problem):

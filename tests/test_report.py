@@ -48,7 +48,8 @@ def test_the_first_screen_is_computed_from_the_results(finished):
     first = html.unescape(page.partition("</header>")[0])
     assert f"caught {test['caught']} of {test['caught'] + test['missed']} failures" in first
     assert f"{test['median_lead']:g} h ahead" in first
-    assert f"{5_000 * test['caught'] - 150 * test['false_alarms']:,}</b>saved" in first
+    assert f"{test['saving_low']:,.0f} to {test['saving_high']:,.0f}" in first
+    assert f"{test['time_in_alarm']:.1%}</b>of the time in alarm" in first
 
 
 def test_the_contents_lead_to_every_part_and_the_first_screen_says_what_to_do(finished):

@@ -49,3 +49,20 @@ def test_a_recall_that_the_user_names_is_not_ignored_by_the_default_rule():
     asked = [{}, {"min_recall": 0.8}, {"confidence": 0.9}, {"min_recall": 0.9, "rule": "cost"}]
     rules = [Threshold(**settings).applied_rule for settings in asked]
     assert rules == ["auto", "recall", "recall", "cost"]
+
+
+def test_the_usual_rule_keeps_clear_of_both_classes():
+    assert 0.025 < chosen([0.99] * 20, [0.01] * 500, rule="auto") < 0.5
+
+
+def test_the_usual_rule_sets_no_alarm_that_loses_money():
+    rng = np.random.default_rng(0)
+    failed, healthy = 0.3 + 0.1 * rng.random(20), rng.random(20_000)
+    assert chosen(failed, healthy) < 0.4  # the recall floor
+    assert chosen(failed, healthy, rule="auto") > 1
+
+
+def test_the_usual_rule_is_not_on_all_the_time():
+    failed, healthy = np.linspace(0.01, 0.99, 200), np.linspace(0.01, 0.99, 1_000)
+    assert chosen(failed, healthy, rule="cost") < 0.05
+    assert chosen(failed, healthy, rule="auto") > 0.79

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import xgboost
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.tree import DecisionTreeClassifier
 
@@ -20,6 +19,7 @@ from forewarn.models.rules import RuleListClassifier
 from forewarn.models.trials import Family, Recipe
 
 _CELLS_PER_TREE = 25_000  # rows drawn × inputs tried at a split, which bounds a forest's cost
+_SEEDS = np.iinfo(np.int32).max
 _OUTLIERS = 0.001  # the share of rows in each tail
 _MANY_INPUTS = 20  # beyond them, boosting spends most of its time on fine bins
 _SEVERAL_OUTPUTS = {"max_depth": 3, "learning_rate": 0.15, "colsample_bytree": 0.5, "max_bin": 64}
@@ -103,34 +103,49 @@ class _Logistic(_Baseline):
 
 class _Tree(Fitted):
     def _fit(self, sample: Sample, seed: int, **settings: Any) -> None:
-        self.model = DecisionTreeClassifier(class_weight="balanced", random_state=seed, **settings)
-        self.trees = [self.model.fit(sample.filled, sample.label, sample.weight).tree_]
+        tree = DecisionTreeClassifier(class_weight="balanced", random_state=seed, **settings)
+        self.trees = [tree.fit(sample.filled, sample.label, sample.weight).tree_]
 
     def scores(self, features: Array) -> Array:
-        return self.model.predict_proba(self.encoding.apply(features))[:, 1]
+        inputs = np.ascontiguousarray(self.encoding.apply(features), np.float32)
+        return sum(tree.predict(inputs)[:, 1] for tree in self.trees) / np.float64(len(self.trees))
 
     def frozen(self) -> Member:
         terms = (convert.Term(tree, tree.value[:, 0, 1] / len(self.trees)) for tree in self.trees)
         return Trees(self.encoding, convert.of_terms(terms, len(self.encoding.columns)))
 
     def importance(self) -> Array:
-        return self.model.feature_importances_
+        return np.mean([tree.compute_feature_importances() for tree in self.trees], axis=0)
 
 
 class Forest(_Tree):
-    """A balanced random forest, each of whose trees draws a bounded number of rows."""
+    """scikit-learn's balanced random forest, each of whose trees draws a bounded number of rows.
 
-    def _fit(self, sample: Sample, seed: int, max_draws: int = 0, **settings: Any) -> None:
-        rows, inputs = sample.inputs.shape
-        affordable = max(max_draws or _CELLS_PER_TREE // isqrt(inputs), rows // 20)
-        draws = affordable if affordable < rows else None
-        self.model = RandomForestClassifier(
-            class_weight="balanced", max_samples=draws, random_state=seed, **settings
-        )
+    It is grown here because that class resets the warning filters for each tree, which goes
+    wrong when several forests grow on threads.
+    """
+
+    def _fit(
+        self,
+        sample: Sample,
+        seed: int,
+        n_estimators: int = 100,
+        max_draws: int = 0,
+        **settings: Any,
+    ) -> None:
+        inputs, label = np.asfortranarray(sample.filled, np.float32), sample.label
+        rows, columns = inputs.shape
+        draws = min(max(max_draws or _CELLS_PER_TREE // isqrt(columns), rows // 20), rows)
         # No weights: they are constant within a class, so balancing cancels them.
-        self.trees = [
-            tree.tree_ for tree in self.model.fit(sample.filled, sample.label).estimators_
-        ]
+        chance = 1 / np.bincount(label)[label]
+        chance, self.trees = chance / chance.sum(), []
+        for tree_seed in np.random.RandomState(seed).randint(_SEEDS, size=n_estimators):
+            drawn = np.random.RandomState(tree_seed).choice(rows, draws, p=chance)
+            tree = DecisionTreeClassifier(
+                random_state=tree_seed, **{"max_features": "sqrt"} | settings
+            )
+            tree.fit(inputs, label, np.bincount(drawn, minlength=rows), check_input=False)
+            self.trees.append(tree.tree_)
 
 
 class Boosted(Fitted):

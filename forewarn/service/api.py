@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from forewarn.sources.names import find
 from forewarn.sources.numbers import LARGEST
 from forewarn.sources.schema import Readings
 
-Tables = pd.DataFrame | Sequence[pd.DataFrame] | None
+Tables: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame] | None
 
 _PLAIN_NUMBERS = {float, int, np.float64, type(None)}
 

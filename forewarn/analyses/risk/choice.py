@@ -24,7 +24,10 @@ _LEAST_GAIN = 0.001  # in average precision, like the next three
 _LARGE_GAIN = 0.15  # which counts however the folds disagree
 _MOST_FROM_TUNING: dict[Family, float] = {"xgboost": 0.025, "forest": 0.01}
 _NEAR_PERFECT = 0.998
-BY_AGE = Recipe("Age alone", "xgboost", HISTORY_XGBOOST[0])
+_BY_AGE = [
+    Recipe("Logistic regression", "logistic", {"ridge": 1}),
+    Recipe("XGBoost", "xgboost", HISTORY_XGBOOST[0]),
+]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Choice:
     trial: Trial
     trials: list[Trial]  # all that competed
     record: Record
+    uses_sensors: bool = True
 
 
 def choose(problem: Problem, untuned: list[Trial], settings: params.Tune) -> Choice:
@@ -58,12 +62,15 @@ def unless_age_does_as_well(choice: Choice, problem: Problem, without_sensors: A
     """The best of many models wins a little by luck, so it must beat age by twice the noise."""
     if not (problem.is_history and varying(problem.matrix[:, without_sensors]).any()):
         return choice
-    [by_age] = run_trials([problem.restricted(without_sensors)], [(0, BY_AGE)])
+    pair = run_trials([problem.restricted(without_sensors)], [(0, recipe) for recipe in _BY_AGE])
+    blend = _blend(problem, pair)
+    by_age = replace(blend, recipe=replace(blend.recipe, name="Age alone"))
     choice = replace(choice, trials=[*choice.trials, by_age])
-    gains = choice.trial.fold_precisions - by_age.fold_precisions
+    best = max([by_age, *pair], key=lambda trial: trial.average_precision)
+    gains = choice.trial.fold_precisions - best.fold_precisions
     if gains.mean() > _LARGE_GAIN or is_clear_gain(gains - gains.mean() / 2, _LEAST_GAIN):
         return choice
-    return replace(choice, recipes=[BY_AGE], trial=by_age)
+    return replace(choice, recipes=_BY_AGE, trial=by_age, uses_sensors=False)
 
 
 def _contenders(

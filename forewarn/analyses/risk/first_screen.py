@@ -4,6 +4,7 @@ from typing import Literal
 
 from forewarn.alarms.intervals import LEVEL, Interval
 from forewarn.alarms.replacement import Costs
+from forewarn.analyses.risk import params
 from forewarn.analyses.risk.evaluate import Evaluation
 from forewarn.analyses.risk.savings import MODEL
 from forewarn.analyses.risk.study import RiskStudy
@@ -133,7 +134,7 @@ def cautions(study: RiskStudy, split: Split) -> list[str]:
     tested = f"Tested on {split.held_out}."
     priced = (
         f"Costs assume {costs.missed:,.0f} a breakdown, {costs.repair:,.0f} a planned repair and "
-        f"{costs.false_alarm:,.0f} a false alarm; set your own under `threshold`."
+        f"{costs.false_alarm:,.0f} a false alarm."
     )
     if verdict(evaluation) in ("no skill", "always on") or operating.is_off:
         return [f"{tested} {priced}", *_few_failures(study)]
@@ -154,7 +155,7 @@ def cautions(study: RiskStudy, split: Split) -> list[str]:
         )
     if operating.traceless:
         said.append(
-            f"Failures of {listed(operating.traceless)} leave no trace in the data. "
+            f"Failures of {listed(operating.traceless)} leave little or no trace in the data. "
             "Do not count on an alarm before them."
         )
     savings = evaluation.savings
@@ -162,6 +163,27 @@ def cautions(study: RiskStudy, split: Split) -> list[str]:
     if limit and savings.cost_of(limit) <= savings.cost_of(MODEL):
         said.append(f"One sensor did as well as the model, with {limit}.")
     return [*said, *_harder_tests(study)]
+
+
+def next_steps(study: RiskStudy) -> list[str]:
+    """What the results ask of the reader."""
+    found, settings, steps = verdict(study.evaluation), study.operating.settings, []
+    if Costs.from_params(settings) == Costs.from_params(params.Threshold()):
+        steps.append(
+            "Set threshold.cost_missed, cost_repair and cost_false_alarm to your own costs. "
+            "The alarm and the saving rest on them."
+        )
+    if settings.applied_rule != "auto" and found in ("always on", "no saving"):
+        steps.append(
+            "Set threshold.rule to auto and min_recall to null, so that no alarm loses money."
+        )
+    if found == "no skill" or not study.selection.model.uses_sensors:
+        steps.append(
+            "Look for other signs of these failures: more sensors, or error codes (--events)."
+        )
+    if study.evaluation.unseen:
+        steps.append("Find out why the readings stopped before some failures.")
+    return steps
 
 
 def _few_failures(study: RiskStudy) -> list[str]:

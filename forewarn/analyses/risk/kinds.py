@@ -22,8 +22,8 @@ def failure_kinds(rows: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
     logged = records.entries["code"][records.entries["kind"] == FAILURE]
     names = sorted(set(logged) - {WHOLE_MACHINE})
     kinds = np.zeros((len(rows), len(names)), bool)
-    due = np.flatnonzero(rows[LABEL].to_numpy() == 1) if names else []
-    if len(due):
+    due = np.flatnonzero(rows[LABEL].to_numpy() == 1)
+    if names and len(due):
         unit, failed_at = rows[UNIT].cat, (rows[TIME] + rows[LEFT]).to_numpy()[due]
         machine = records.positions(list(unit.categories))[unit.codes.to_numpy()[due]]
         # An entry that gives only the day bears the time of its end.

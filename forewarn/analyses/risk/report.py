@@ -6,7 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from forewarn.alarms.intervals import LEVEL
-from forewarn.analyses.risk.first_screen import cards, cautions, conclusion, percent_range
+from forewarn.analyses.risk.first_screen import (
+    cards,
+    cautions,
+    conclusion,
+    next_steps,
+    percent_range,
+)
 from forewarn.analyses.risk.savings import MODEL, RUN_TO_FAILURE
 from forewarn.analyses.risk.study import RiskStudy
 from forewarn.analyses.risk.threshold import MOST_TIME_IN_ALARM
@@ -19,6 +25,7 @@ def risk_section(results: RiskStudy, split: Split, plots: Path) -> Section:
     section = Section(
         "Failure risk", conclusion(results), cards(results), cautions(results, split), leads=True
     )
+    section.next_steps += next_steps(results)
     _test(section, results, plots)
     _savings(section, results, plots)
     _reasons(section, results, plots)

@@ -108,7 +108,8 @@ def at_least_cost(curve: pd.DataFrame) -> float:
 def at_steady_cost(timeline: Timeline, risk: Array, settings: params.Threshold) -> float:
     """The least cost once it is blurred over nearby thresholds; NEVER unless that saves money.
 
-    The very cheapest threshold sits just under one failure's score, where the next is missed.
+    The very cheapest threshold sits just under one failure's score, where the next is missed. Of
+    those that cost the same, the lowest warns soonest.
     """
     sustained, thresholds = timeline.sustained(risk), 1 / (1 + np.exp(-_GRID))
     floor = timeline.level_exceeded(sustained, MOST_TIME_IN_ALARM)
@@ -121,7 +122,10 @@ def at_steady_cost(timeline: Timeline, risk: Array, settings: params.Threshold) 
     kernel = np.exp(-0.5 * ((_GRID[:, None] - _GRID) / _BLUR) ** 2)
     blurred = kernel @ cost / kernel.sum(axis=1)
     paying = np.flatnonzero((thresholds > floor) & (cost < without_alarm))
-    return float(thresholds[paying[blurred[paying].argmin()]]) if len(paying) else NEVER
+    if not len(paying):
+        return NEVER
+    as_cheap = blurred[paying] <= blurred[paying].min() + settings.cost_false_alarm / 2
+    return float(thresholds[paying[as_cheap][0]])
 
 
 def choose_threshold(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from forewarn.alarms.ranking import brier
 from forewarn.analyses.risk import params
-from forewarn.analyses.risk.choice import BY_AGE, choose, unless_age_does_as_well
+from forewarn.analyses.risk.choice import choose, unless_age_does_as_well
 from forewarn.analyses.risk.compare import search_sample
 from forewarn.analyses.risk.kinds import LEAST_OF_A_KIND
 from forewarn.analyses.risk.model import KindModel, RiskModel, Variant
@@ -112,11 +112,10 @@ def tune(
     problem, without_sensors = search_sample(whole), training.features.without_sensors
     choice = choose(problem, comparison.trials, settings)
     choice = unless_age_does_as_well(choice, problem, without_sensors)
-    uses_sensors = choice.recipes != [BY_AGE]
     most = _rows_to_fit(training, settings)
     searched_all = not whole.is_history and comparison.rows == len(whole.label) <= most
     known = choice.trial.scores if searched_all else None
-    full = whole if uses_sensors else whole.restricted(without_sensors)
+    full = whole if choice.uses_sensors else whole.restricted(without_sensors)
     fitted = [fit_variant(full, choice.recipes, settings, most, known)]
     if (life := training.features.of_kinds("life")).any():
         fitted.append(fit_variant(whole.restricted(~life), choice.recipes, settings, most))
@@ -137,7 +136,7 @@ def tune(
             training.typical,
             fitted[0][0],
             fitted[1][0] if life.any() else None,
-            uses_sensors=uses_sensors,
+            uses_sensors=choice.uses_sensors,
             kinds=_kind_model(whole, training),
         ),
         recipes=choice.recipes,
