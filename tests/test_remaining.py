@@ -8,9 +8,11 @@ import pandas as pd
 import pytest
 
 from forewarn.analyses.remaining.analysis import ANALYSIS
+from forewarn.analyses.remaining.inputs import Past
 from forewarn.analyses.remaining.results import RemainingStudy
 from forewarn.cli import main
 from forewarn.core.errors import ForewarnError
+from forewarn.dataset.dataset import LIFE
 from tests.lives import HOUR, STAGES, censored_fleet, fading_cells, with_remaining_alone
 from tests.project import Project
 
@@ -204,3 +206,20 @@ def test_an_error_code_that_comes_before_failures_shortens_the_estimate(tmp_path
     project = Project.bare(tmp_path, readings, failures=log, events=events.assign(code="E7"))
     remaining = with_remaining_alone(project).model.score(readings)["remaining"]
     assert remaining[truth < 10].median() < 20 < remaining[truth > 50].quantile(0.05)
+
+
+def test_there_is_no_estimate_long_after_a_key_sensor_fell_silent(project):
+    readings = READINGS[READINGS["machine"] == "M0"].tail(40)
+    for sensor, lapses in (("vibration", True), ("noise", False)):
+        blank = readings.assign(**{sensor: readings[sensor].head(20)})
+        remaining = project.model.score(blank)["remaining"]
+        assert remaining.head(22).notna().all() and np.isnan(remaining.iloc[-1]) == lapses
+
+
+def test_an_outage_does_not_count_as_a_past_that_was_seen(project):
+    lives = project.data.dataset.lives
+    life = lives[lives["start_known"] & (lives["readings"] > 250)].iloc[0]
+    table = project.table[project.table[LIFE] == life.name]
+    inputs = project.frozen("remaining").by_sensors.inputs
+    for rows, past in ((table, Past.WHOLE), (table.iloc[np.r_[:30, 240:250]], Past.START)):
+        assert [inputs.past(batch, True) for batch in project.data.batches(rows)][-1][-1] == past

@@ -100,15 +100,20 @@ def occasions(rows: pd.DataFrame, dataset: Dataset) -> Array:
         return np.where(due, np.arange(len(rows)), -1)
     if dataset.schema.clock.kind != "dates":
         return np.where(due, rows[EVENT], -1)
-    times, position = np.unique((rows[TIME] + rows[LEFT]).to_numpy()[due], return_inverse=True)
+    by_row = np.full(len(rows), -1)
+    by_row[due] = occasions_of((rows[TIME] + rows[LEFT]).to_numpy()[due], dataset.schema.clock.step)
+    return by_row
+
+
+def occasions_of(failed_at: Array, step: float) -> Array:
+    """For each time of failure, a number shared by those within one `step` of the first."""
+    times, position = np.unique(failed_at, return_inverse=True)
     numbers, number, began = np.empty(len(times), int), -1, -np.inf
     for at, time in enumerate(times.tolist()):
-        if time - began >= dataset.schema.clock.step:
+        if time - began >= step:
             number, began = number + 1, time
         numbers[at] = number
-    by_row = np.full(len(rows), -1)
-    by_row[due] = numbers[position]
-    return by_row
+    return numbers[position]
 
 
 def count_occasions(rows: pd.DataFrame, dataset: Dataset) -> int:

@@ -9,7 +9,7 @@ from forewarn.alarms.replacement import Costs
 from forewarn.analyses.prepared import PreparedData
 from forewarn.analyses.remaining.backtest import Backtest, backtest, service_ages
 from forewarn.analyses.remaining.compare import AGE_ALONE
-from forewarn.analyses.remaining.distribution import summary
+from forewarn.analyses.remaining.distribution import LEVELS, summary
 from forewarn.analyses.remaining.examples import lifetimes, lives_seen
 from forewarn.analyses.remaining.fitting import Training
 from forewarn.analyses.remaining.inputs import age_score
@@ -33,6 +33,7 @@ from forewarn.dataset.lives import END_OF_RECORD, FAILURE, TEST_SUFFIX
 _MOST_READINGS = 60_000  # held out; more are thinned evenly
 _LEAST_BACKTESTED = 3  # held-out failures
 HELD_OUT, IN_CV = "held out", "cross-validated"
+_KEPT = ["machine", "life", "time", "age", "left", "failed", REMAINING, LOWEST, HIGHEST, "by_age"]
 _STAGES = ("early", "middle", "late")
 _REVISIONS_IN_A_WEEK = 7
 # An estimate is trusted while four errors in five are within a share of the truth, or are small.
@@ -45,15 +46,7 @@ def study_remaining(
 ) -> RemainingStudy:
     """All that the report says of it."""
     clock, lives = data.dataset.schema.clock, lives_seen(data)
-    running = _running(lives)
-    stride = -(-data.split.test_rows // _MOST_READINGS)
-    scored = pd.concat(data.map(_score, (model, running, stride), "partitions scored"))
-    scored = scored.join(lives[["machine", "origin", "end", "censored", "start_known"]], on="life")
-    readings = scored[scored["held_out"]].assign(
-        age=lambda rows: rows["time"] - rows["origin"],
-        left=lambda rows: rows["end"] - rows["time"],
-        failed=lambda rows: ~rows["censored"],
-    )
+    readings, latest = _held_out_and_latest(model, data, lives)
     revised_every = max(model.week / _REVISIONS_IN_A_WEEK, clock.step)
     if params.plan.revised_every:
         revised_every = clock.span(params.plan.revised_every, "plan.revised_every")
@@ -62,18 +55,8 @@ def study_remaining(
 
     readings = readings[readings[CURVE].notna()]
     curves = model.quantiles(readings[CURVE].to_numpy())
-    by_age = np.full_like(curves, np.nan)
-    if model.by_age:
-        age = readings["age"].to_numpy()
-        by_age = model.by_age.quantiles(
-            age_score(np.where(readings["start_known"], age, np.nan), age)
-        )
-    metrics = _figures(model, curves, readings)
-    metrics |= {f"age_{name}": value for name, value in _figures(model, by_age, readings).items()}
-    last = ~readings["life"].duplicated(keep="last")
-    if params.label.test_remaining:
-        for name, each in (("rmse_last", curves), ("age_rmse_last", by_age)):
-            metrics[name] = _figures(model, each[last], readings[last])["rmse"]
+    by_age = _curves_by_age(model, readings)
+    metrics = _metrics(model, curves, by_age, readings, bool(params.label.test_remaining))
     if tested:
         metrics["plan_saving"] = tested.saving[0]
 
@@ -84,22 +67,6 @@ def study_remaining(
     typical_life, cap = training.typical_life / model.unit, model.cap and model.cap / model.unit
     errors = _errors(readings, typical_life, cap)
     weibull = fit_weibull(training.lives.alike(start_known=True)) if model.by_age else None
-    latest = scored[scored["life"].isin(running)].drop_duplicates("life", keep="last")
-    latest = latest.assign(
-        machine=latest["machine"].str.removesuffix(TEST_SUFFIX), curve=latest[CURVE], repaired=False
-    )
-    kept = [
-        "machine",
-        "life",
-        "time",
-        "age",
-        "left",
-        "failed",
-        REMAINING,
-        LOWEST,
-        HIGHEST,
-        "by_age",
-    ]
     return RemainingStudy(
         metrics=metrics,
         basis=_basis(model, training),
@@ -114,7 +81,7 @@ def study_remaining(
         weibull=weibull and replace(weibull, scale=weibull.scale / model.unit),
         survival=_survival(training.lives, model.unit),
         comparison=comparison,
-        readings=readings[kept].reset_index(drop=True),
+        readings=readings[_KEPT].reset_index(drop=True),
         failures=readings["life"][readings["failed"]].nunique(),
         stages=stages.reset_index(drop=True),
         errors=errors,
@@ -123,6 +90,43 @@ def study_remaining(
         revised_every=revised_every,
         plan=make_plan(model, latest, data.dataset.schema),
     )
+
+
+def _held_out_and_latest(
+    model: RemainingLife, data: PreparedData, lives: pd.DataFrame
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The scored held-out readings with their outcomes, and each running machine's last one."""
+    running, stride = _running(lives), -(-data.split.test_rows // _MOST_READINGS)
+    scored = pd.concat(data.map(_score, (model, running, stride), "partitions scored"))
+    scored = scored.join(lives[["machine", "origin", "end", "censored", "start_known"]], on="life")
+    readings = scored[scored["held_out"]].assign(
+        age=lambda rows: rows["time"] - rows["origin"],
+        left=lambda rows: rows["end"] - rows["time"],
+        failed=lambda rows: ~rows["censored"],
+    )
+    latest = scored[scored["life"].isin(running)].drop_duplicates("life", keep="last")
+    names = latest["machine"].str.removesuffix(TEST_SUFFIX)
+    return readings, latest.assign(machine=names, curve=latest[CURVE], repaired=False)
+
+
+def _curves_by_age(model: RemainingLife, readings: pd.DataFrame) -> Array:
+    if not model.by_age:
+        return np.full((len(readings), len(LEVELS)), np.nan)
+    age = readings["age"].to_numpy()
+    return model.by_age.quantiles(age_score(np.where(readings["start_known"], age, np.nan), age))
+
+
+def _metrics(
+    model: RemainingLife, curves: Array, by_age: Array, readings: pd.DataFrame, cut_short: bool
+) -> dict[str, float]:
+    """With test machines that are `cut_short`, also the error at each one's last reading."""
+    metrics, last = {}, ~readings["life"].duplicated(keep="last")
+    for prefix, each in (("", curves), ("age_", by_age)):
+        figures = _figures(model, each, readings)
+        if cut_short:
+            figures["rmse_last"] = _figures(model, each[last], readings[last])["rmse"]
+        metrics |= {prefix + name: value for name, value in figures.items()}
+    return metrics
 
 
 def _running(lives: pd.DataFrame) -> pd.Index:

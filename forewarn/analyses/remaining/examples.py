@@ -59,8 +59,7 @@ def training_lives(data: PreparedData) -> pd.DataFrame:
     """The lives as they stood when each machine's held-out readings began."""
     split, lives = data.split, lives_seen(data)
     machines = split.spans["machine"].astype(str)
-    held_out_from = split.spans["start"][split.of_span.test].groupby(machines).min()
-    cut = lives["machine"].map(held_out_from).astype(float).fillna(np.inf)
+    cut = lives["machine"].map(split.held_out_from).astype(float).fillna(np.inf)
     lives = lives.assign(
         censored=lives["censored"] | (lives["end"] >= cut), end=np.minimum(lives["end"], cut)
     )

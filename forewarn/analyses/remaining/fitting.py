@@ -29,6 +29,7 @@ from forewarn.analyses.remaining.survival import ENOUGH_FAILURES, Lifetimes
 from forewarn.core.clock import Clock
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.params import Params
+from forewarn.dataset.dataset import occasions_of
 from forewarn.sources.names import require
 
 _LEAST_FAILURES_FOR_AGE = 2
@@ -123,8 +124,8 @@ def _sensor_model(
 
 def _require_separate_failures(lives: pd.DataFrame, clock: Clock) -> None:
     """Site-wide trips would teach the dates on which they fell, and nothing of wear."""
-    ends = np.sort(lives["end"][~lives["censored"]])
-    occasions = int((np.diff(ends, prepend=-np.inf) > 2 * clock.step).sum())
+    ends = lives["end"][~lives["censored"]].to_numpy()
+    occasions = len(np.unique(occasions_of(ends, clock.step)))
     if clock.kind == "dates" and occasions < min(LEAST_FAILURES, len(ends) / 2):
         raise UnsupportedError(
             f"the machines failed together, so the {len(ends)} training failures are only "

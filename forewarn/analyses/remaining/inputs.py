@@ -19,6 +19,7 @@ AGE_INPUTS = 3  # the last of the context
 _LINEAR_RANGE = 3.0  # in standard deviations; further out, a reading counts by its logarithm
 _QUARTILES_PER_DEVIATION = 1.349
 _ENOUGH_PAST = 0.75  # of the life so far, or of a typical one
+_LONGEST_PAUSE, _LAPSE = 24, 5  # in readings: before an outage, and before a missing sensor lapses
 _MOST_LEVELS = 12  # a category with more is a name, and would only tell machines apart
 
 
@@ -113,7 +114,10 @@ class Inputs:
 
     def past(self, batch: Batch, needs_age: bool) -> Array:
         """Each row's `Past`. With `needs_age`, a life whose start is unknown has none."""
-        elapsed = batch.elapsed[:, None]
+        step, routine = batch.transforms.schema.clock.step, batch.transforms.routine_gap
+        # An outage is no part of the past that was given.
+        longest = max(_LONGEST_PAUSE * step, routine, SCALES[1] * self.typical_life)
+        elapsed = np.where(batch.elapsed > longest, step, batch.elapsed)[:, None]
         given = batch.accumulate("remaining time given", elapsed, scope=Scope.LIFE)[:, 0]
         in_part = given < _ENOUGH_PAST * np.minimum(batch.observed, self.typical_life)
         unknown = ~batch.has_baseline | (np.isnan(batch.age) & needs_age)
@@ -121,6 +125,15 @@ class Inputs:
         return np.select(
             [brief, unknown, in_part], [Past.NONE, Past.RECENT, Past.START], Past.WHOLE
         )
+
+    def lapsed(self, batch: Batch) -> Array:
+        """(rows, columns): where a sensor has been missing for too long for its mean to stand."""
+        missing = np.isnan(batch.corrected[:, self.columns])
+        since = batch.accumulate(
+            "remaining time missing", missing * batch.elapsed[:, None], missing, Scope.LIFE
+        )
+        step = batch.transforms.schema.clock.step
+        return np.asarray(since > max(SCALES[1] * self.typical_life, _LAPSE * step))
 
     def _scaled(self, readings: Array) -> Array:
         standard = (readings - self.centre) / self.spread

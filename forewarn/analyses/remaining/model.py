@@ -8,7 +8,7 @@ import numpy as np
 
 from forewarn.analyses.remaining.distribution import LifeCurves, curves_at, expected_life, summary
 from forewarn.analyses.remaining.extrapolation import Extrapolation
-from forewarn.analyses.remaining.inputs import Inputs, age_score
+from forewarn.analyses.remaining.inputs import SCALES, Inputs, age_score
 from forewarn.analyses.remaining.network import Network
 from forewarn.analyses.remaining.policy import ServiceCosts, cost_of_running
 from forewarn.core.arrays import Array
@@ -18,6 +18,8 @@ from forewarn.scoring.model import Assessment
 
 REMAINING, LOWEST, HIGHEST = "remaining", "remaining_low", "remaining_high"
 SERVICE_IN, CURVE = "service_in", "remaining_curve"
+_MOST_LAPSED = 1 / 3  # of what the networks rest on; with more missing, there is no estimate
+_WORTH_WAITING = 0.05  # of a repair's cost: what it is worth to see more readings first
 _STEADYING = 0.015  # of the life left: the time over which estimates are averaged
 
 
@@ -51,7 +53,7 @@ class SensorModel:
     needs_age: bool  # training had too few lives of unknown start to judge such lives by their past
 
     def position(self, batch: Batch) -> Array:
-        """Each row's place among the curves of all the ensembles, one after another."""
+        """Each row's place among the curves of all the ensembles; NaN if it cannot be judged."""
         levels, context = self.inputs.transform(batch)
         inputs = np.hstack([levels.reshape(len(batch), -1), context])
         past = self.inputs.past(batch, self.needs_age)
@@ -63,7 +65,17 @@ class SensorModel:
         firsts = np.cumsum([0, *(len(each.calibration.curves) for each in self.ensembles)])
         for known, rows in used:
             position[rows] = firsts[known] + self.ensembles[known].position(expected[rows])
-        return position
+        blind = (self.inputs.lapsed(batch) * self._reliance).sum(axis=1) > _MOST_LAPSED
+        return np.where(blind, np.nan, position)
+
+    @cached_property
+    def _reliance(self) -> Array:
+        """Each sensor's share of the networks' weights on the sensors."""
+        sensors = len(self.inputs.columns)
+        first = np.hstack([network.weights[0] for network in self.ensembles[0].networks])
+        weights = np.abs(first[: (len(SCALES) + 1) * sensors]).sum(axis=1)
+        by_sensor = weights.reshape(-1, sensors).sum(axis=0)
+        return np.asarray(by_sensor / (by_sensor.sum() or 1))
 
 
 def _steadied(expected: Array, batch: Batch) -> Array:
@@ -127,7 +139,8 @@ class RemainingLife:
             wasted_life = cost_of_running(self.by_age.quantiles(np.zeros(1))[0], repair, breakdown)
         else:
             wasted_life = repair / self.typical_life
-        return ServiceCosts(repair, breakdown, wasted_life)
+        patience = _WORTH_WAITING * repair if self.by_sensors else 0
+        return ServiceCosts(repair, breakdown, wasted_life, patience)
 
     @cached_property
     def _curves(self) -> Array:

@@ -64,8 +64,8 @@ def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> Mai
     month = _MONTH if dated and model.week == WEEK else 4 * model.week
     notes = {
         "not planned: it was repaired since its last reading": repaired,
-        "not planned: it has stopped reporting": silent,
-        "not planned: it shows no trend yet": ~judged,
+        "not planned: it has had no usable reading for too long": silent,
+        "not planned: its sensors are missing, or show no trend yet": ~judged,
         "run it to failure: no service pays": np.isnan(wanted),
         "no room before it is likely to fail": np.isnan(due),
         "moved to keep to the limit of jobs": due // model.week != wanted // model.week,

@@ -17,6 +17,7 @@ class ServiceCosts:
     repair: float
     breakdown: float
     wasted_life: float
+    patience: float = 0  # of the times that cost at most this much extra, the latest is taken
 
     def expected(self, quantiles: Array, time: float | Array) -> Array:
         """For each curve, the expected cost of a service booked for `time` from now."""
@@ -32,12 +33,15 @@ class ServiceCosts:
         costs = self._total(LEVELS, running[:, -1:] - running)
         costs[(quantiles < earliest) | (quantiles > latest)] = np.inf
         cheapest = costs.argmin(axis=1)
+        pays = np.isfinite(costs.min(axis=1)) & (LEVELS[cheapest] < _AS_GOOD_AS_NEVER)
+        if self.patience:
+            near = (costs < costs.min(axis=1, keepdims=True) + self.patience) & (LEVELS <= 0.5)
+            cheapest = np.maximum(cheapest, (near * np.arange(len(LEVELS))).max(axis=1))
         best = quantiles[np.arange(len(quantiles)), cheapest].clip(earliest, latest)
         if np.isfinite(latest):
             options = np.array(np.broadcast_arrays(earliest, best, latest))
             pick = np.argmin([self.expected(quantiles, time) for time in options], axis=0)
             return options[pick, np.arange(len(best))]
-        pays = np.isfinite(costs.min(axis=1)) & (LEVELS[cheapest] < _AS_GOOD_AS_NEVER)
         return np.where(pays, best, np.nan)
 
     def _total(self, breakdown_chance: Array, wasted: Array) -> Array:

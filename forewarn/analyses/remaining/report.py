@@ -150,6 +150,12 @@ def _plan(section: Section, study: RemainingStudy, clock: Clock) -> None:
         section.say("No machine is still running where the data ends.")
     else:
         section.say("From the last readings in the data.", *study.plan.sentences(clock))
+        if due := study.plan.week.services:
+            within = clock.say(study.plan.week.within)
+            section.next_steps.append(
+                f"Review the {plural(due, 'service')} due within {within} "
+                "in tables/plan.csv, and run `forewarn plan` again as new readings come."
+            )
         section.table("plan", "The fleet, most urgent first", study.plan.table, most=12)
     section.say("To plan from new readings, run: forewarn plan FILE --out plan.csv")
 
