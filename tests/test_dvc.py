@@ -78,7 +78,8 @@ def test_new_data_is_reviewed_in_a_fresh_clone_and_rolled_back_with_its_model(ei
     [export] = (either / "data/raw").iterdir()
     first = export.read_bytes(), (either / MODEL).read_bytes()
     table = pd.read_csv(export)
-    write_csv(export, table.assign(**{"Torque [Nm]": table["Torque [Nm]"].to_numpy()[::-1]}))
+    mixed_up = ["Torque [Nm]", "Rotational speed [rpm]", "Tool wear [min]"]
+    write_csv(export, table.assign(**{name: table[name].to_numpy()[::-1] for name in mixed_up}))
     either.repro("bundle")
     either.tag("v2")
     assert (either / MODEL).read_bytes() != first[1]

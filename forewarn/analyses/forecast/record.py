@@ -82,7 +82,7 @@ class Record:
     def left(self) -> Array:
         """The time until the life's next upset; infinite if none follows."""
         starts = self.upsets[:, 0]
-        same_life = np.append(self.life[starts], -1)[self._upsets_begun] == self.life
+        same_life = np.concatenate([self.life[starts], [-1]])[self._upsets_begun] == self.life
         start = np.append(self.times[starts], np.inf)[self._upsets_begun]
         return np.where(same_life, start - self.times, np.inf)
 
@@ -90,7 +90,7 @@ class Record:
     def aftermath(self) -> Array:
         """Which rows are in an upset, or within a horizon after it."""
         ends = self.upsets[:, 1]
-        same_life = np.append(-1, self.life[ends])[self._upsets_begun] == self.life
+        same_life = np.concatenate([[-1], self.life[ends]])[self._upsets_begun] == self.life
         end = np.append(-np.inf, self.times[ends])[self._upsets_begun]
         return same_life & (self.times <= end + self.horizon)
 
