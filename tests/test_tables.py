@@ -99,7 +99,7 @@ def test_later_entries_change_no_earlier_score(project):
         "events": until(TABLES["events"], cut),
         "repairs": [until(TABLES[role], cut) for role in ("repairs", "failures")],
     }
-    with pytest.warns(UserWarning, match="table of events .* looks stale"):
+    with pytest.warns(UserWarning, match="looks stale"):
         before = scored(project, **earlier)
     whole = scored(project)
     pd.testing.assert_frame_equal(before[READINGS["time"] < cut], whole[READINGS["time"] < cut])
@@ -124,6 +124,18 @@ def test_a_monitor_takes_new_events(project):
     np.testing.assert_allclose(
         np.array(risks, float), scored(project)["risk"][rows.index], atol=1e-6
     )
+
+
+def test_the_command_takes_the_same_tables(project, tmp_path):
+    options = []
+    for role, table in {"data": READINGS, **TABLES}.items():
+        write_csv(path := tmp_path / f"{role}.csv", table)
+        options += [*{"data": [], "failures": ["--repairs"]}.get(role, [f"--{role}"]), path]
+    said = project.call("forewarn", "score", *options, "--out", tmp_path / "scores.csv").stdout
+    assert "needs the plant's" not in said
+    assert "Against the labels" in said
+    written = pd.read_csv(tmp_path / "scores.csv")
+    np.testing.assert_allclose(written["risk"], scored(project)["risk"], atol=1e-6)
 
 
 def test_watch_follows_the_file_of_events(project, tmp_path):

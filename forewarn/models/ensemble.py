@@ -11,6 +11,8 @@ from forewarn.core.arrays import Array, Blob
 
 @dataclass(frozen=True)
 class Ensemble:
+    """`booster` is the model as UBJSON."""
+
     booster: Blob
 
     @cached_property

@@ -32,6 +32,7 @@ class Encoding:
     fill: Array  # what stands in for a missing number
 
     def apply(self, features: Array, filled: bool = True) -> Array:
+        """Rows × inputs, from rows × features."""
         inputs = features[:, self.columns]
         for at in np.flatnonzero(self.levels >= 0):
             inputs[:, at] = inputs[:, at] == self.levels[at]
@@ -42,6 +43,8 @@ class Encoding:
 
 @dataclass(frozen=True)
 class Linear:
+    """A logistic regression."""
+
     encoding: Encoding
     weights: Array
     bias: float
@@ -49,6 +52,7 @@ class Linear:
     kind: Literal["linear"] = "linear"
 
     def scores(self, features: Array) -> Array:
+        """One for each row of features."""
         inputs = self.encoding.apply(features)
         inputs = inputs if self.bounds is None else inputs.clip(*self.bounds)
         # Not a matrix product, whose rounding depends on how many rows come at once.
@@ -58,11 +62,14 @@ class Linear:
 
 @dataclass(frozen=True)
 class Trees:
+    """A tree, a forest or boosted trees."""
+
     encoding: Encoding
     ensemble: Ensemble
     kind: Literal["trees"] = "trees"
 
     def scores(self, features: Array) -> Array:
+        """One for each row of features."""
         return self.ensemble.predict(self.encoding.apply(features))[:, 0].clip(0, 1)
 
 
@@ -75,9 +82,11 @@ class Condition:
     value: float
 
     def holds(self, features: Array) -> Array:
+        """Which rows of features meet it."""
         return _TESTS[self.test](features[:, self.column], self.value)
 
     def text(self, feature: Feature) -> str:
+        """Such as `Torque > 60`."""
         # Every digit is printed, so that the printed rule is the rule.
         value = (
             feature.levels[int(self.value)]
@@ -89,18 +98,22 @@ class Condition:
 
 @dataclass(frozen=True)
 class Rule:
+    """Conditions that must all hold, and the failure rate where they do."""
+
     conditions: tuple[Condition, ...]
     rate: float = 0.0
     rows: float = 0  # training rows that it, and no earlier rule, picks
     failures: float = 0
 
     def holds(self, features: Array) -> Array:
+        """Which rows of features meet it."""
         held = np.ones(len(features), bool)
         for condition in self.conditions:
             held &= condition.holds(features)
         return held
 
     def text(self, features: list[Feature]) -> str:
+        """Its conditions, joined by `and`."""
         return " and ".join(
             condition.text(features[condition.column]) for condition in self.conditions
         )
@@ -115,17 +128,21 @@ def first_rule(rules: list[Rule], features: Array) -> Array:
 
 
 def ruled_scores(rules: list[Rule], features: Array, otherwise: Array) -> Array:
+    """The rate of the first rule that each row meets, or its score in `otherwise`."""
     met = first_rule(rules, features)
     return np.where(met < 0, otherwise, np.array([*(rule.rate for rule in rules), 0])[met])
 
 
 @dataclass(frozen=True)
 class RuleList:
+    """Rules in order, and a smooth model for the rows that meet none."""
+
     rules: list[Rule]
     rest: Linear
     kind: Literal["rules"] = "rules"
 
     def scores(self, features: Array) -> Array:
+        """One for each row of features."""
         return ruled_scores(self.rules, features, self.rest.scores(features))
 
 
@@ -139,10 +156,12 @@ class Blend:
     members: list[Member]
 
     def scores(self, features: Array) -> Array:
+        """One for each row of features."""
         return np.mean([member.scores(features) for member in self.members], axis=0)
 
     @property
     def rules(self) -> list[Rule]:
+        """Those of its rule list, if it has one."""
         return next((member.rules for member in self.members if isinstance(member, RuleList)), [])
 
 

@@ -29,6 +29,8 @@ Score = Callable[[Array, Array], Array]  # of the failed and healthy rows inside
 
 
 class Found(NamedTuple):
+    """A box, and how good it is."""
+
     gain: float  # evidence beyond the conditions' cost
     box: Box
 
@@ -95,6 +97,7 @@ class Search:
         return np.sort(np.concatenate(edges))
 
     def remove(self, box: Box) -> None:
+        """Takes the box as a rule, and goes on without its rows."""
         left = ~Rule(box).holds(self.inputs)
         self.inputs = np.asfortranarray(self.inputs[left])
         self.failed = self.failed[left]
@@ -244,6 +247,7 @@ class Search:
         return bool(as_a_rule - self._smooth[inside].sum() > _SHARP * self._cost(box))
 
     def boxes(self, most: int) -> list[Box]:
+        """At most so many, in the order in which they were found."""
         while len(self.found) < most and self.failed.any() and (box := self.best()):
             self.remove(tuple(sorted(box, key=lambda condition: condition.column)))
         return self.found

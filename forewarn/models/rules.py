@@ -96,12 +96,14 @@ class RuleListClassifier(ClassifierMixin, BaseEstimator):
         return shares / (shares.sum() or 1)
 
     def predict_proba(self, X: Any) -> Array:
+        """Rows × `classes_`."""
         check_is_fitted(self)
         inputs = validate_data(self, X, dtype=float, ensure_all_finite="allow-nan", reset=False)
         risk = ruled_scores(self.rules_, inputs, self.rest_.scores(inputs))
         return np.column_stack([1 - risk, risk])
 
     def predict(self, X: Any) -> Array:
+        """The likelier class of each row."""
         likely = self.predict_proba(X)[:, 1] > 0.5
         return self.classes_[likely.astype(int)]
 

@@ -22,10 +22,12 @@ class Term(NamedTuple):
 
 
 def of_booster(booster: xgboost.Booster) -> Ensemble:
+    """A fitted booster, frozen."""
     return Ensemble(bytes(booster.save_raw("ubj")))
 
 
 def of_terms(terms: Iterable[Term], inputs: int) -> Ensemble:
+    """The sum of these trees, over rows of so many inputs."""
     terms = list(terms)
     outputs = max(term.output for term in terms) + 1
     model = {

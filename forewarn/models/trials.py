@@ -19,10 +19,13 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Trial:
+    """A recipe, cross-validated."""
+
     recipe: Recipe
     scores: Array  # out of fold, on the search sample; NaN for rows that no fold validates
     fold_precisions: Array  # average precision by fold
 
     @property
     def average_precision(self) -> float:
+        """The mean over the folds."""
         return float(self.fold_precisions.mean())
