@@ -15,7 +15,7 @@ FLAGS = {"s": "stuck", "n": "not running", "l": "late"}
 
 
 class Pump:
-    """Readings as letters: Grave, mild, quiet (.), stuck, not running, or a late grave one."""
+    """Readings as letters: Grave, mild, quiet (.), stuck, not running, late, blind to grave."""
 
     def __init__(self, *alarms):
         self.alarms = alarms or (GRAVE, MILD)
@@ -29,7 +29,8 @@ class Pump:
         scores[STUCK] = np.array([[letter == "s"] for letter in letters])
         for alarm, on in [(GRAVE, "Gl"), (MILD, "m")]:
             scores[alarm.column] = np.array(
-                [np.nan if c in "sn" else c in on for c in letters], float
+                [np.nan if c in "sn" or (c, alarm) == ("b", GRAVE) else c in on for c in letters],
+                float,
             )
             scores[alarm.reason] = np.full(len(letters), f"{alarm.column} sign", object)
         self.episodes.update(["P"] * len(letters), np.array(times, float), scores, self.last_repair)
@@ -57,6 +58,7 @@ class Pump:
         ("G" + "." * (HOLD_OFF - 1) + "G", ["condition opened high"]),
         ("G" + "." * HOLD_OFF + "G", ["condition opened high"] * 2),
         ("G" + "n" * 100 + ".G", ["condition opened high"]),
+        ("G" + "b" * 100 + ".G", ["condition opened high"]),
         ("ss.ss", ["stuck opened medium"]),
         ("Gss", ["condition opened high", "stuck opened medium"]),
     ],
@@ -109,3 +111,9 @@ def test_silence_lasts_until_the_next_reading():
     assert pump.episodes.silent({"P": 1}) == []
     assert pump.reads("n").episodes.current == {}
     assert pump.told == ["silent opened medium"]
+
+
+def test_a_repair_ends_an_alarm_whose_first_reading_was_dated_ahead():
+    pump = Pump().reads("GGG", times=[9_000, 1, 2])
+    pump.episodes.repaired("P", 3)
+    assert pump.episodes.current == {}

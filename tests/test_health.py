@@ -132,11 +132,12 @@ def test_a_counter_or_a_sentinel_is_no_drift(project_of):
     assert list(model.drift(table[ONSET:])) == ["Vibration"]
 
 
-def test_without_labels_every_row_teaches_but_those_of_a_fault(project_of):
-    study = project_of(shifted(pump())).run(*STAGES).result("health", HealthStudy)
+def test_without_labels_every_training_row_teaches_but_those_of_a_fault(project_of):
+    project = project_of(shifted(pump())).set(split={"test_size": 0.02}).run(*STAGES)
+    study, train = project.result("health", HealthStudy), project.sides.train
     assert ONSET - 60 < study.training.rows <= ONSET
-    assert study.training.left_out["end"].tolist() == [pump()["Time"].iloc[-1]]
-    assert study.metrics["false_alarm_rate"] > 0.5  # measured before the hold-out was learned
+    assert study.training.left_out["end"].tolist() == [pump()["Time"][train].iloc[-1]]
+    assert study.metrics["false_alarm_rate"] > 0.5  # without labels, the fault counts as false
     assert study.in_alarm_at_end
 
 

@@ -20,7 +20,7 @@ from tests.project import FEW_CANDIDATES, STAGES, stages_until
     [
         ("milling", {"risk", "health"}),
         ("fleet", {"risk", "health", "remaining"}),
-        ("column", {"forecast"}),
+        ("column", {"forecast", "health"}),
     ],
 )
 def test_changing_the_test_rows_changes_nothing_that_is_fitted(copy_of, example, fitted):
@@ -32,8 +32,6 @@ def test_changing_the_test_rows_changes_nothing_that_is_fitted(copy_of, example,
         paths = (path for pattern in patterns for path in project.folder.glob(pattern))
         return {path.name: path.read_bytes() for path in paths}
 
-    if "health" not in fitted:  # without labels it is refitted on all rows once it is measured
-        (project / "data/frozen/health.zip").unlink()
     before, measured = stored(learned), stored(["metrics/*"])
     assert all(project.frozen(name) for name in fitted)
     table, test, dataset = project.table, project.sides.test, project.result("dataset", Dataset)

@@ -89,14 +89,16 @@ class RecentDrift:
     _waiting: list[Array] = field(default_factory=list)
 
     def add(self, values: Array) -> None:
+        """Rows × sensors. `found` changes after each whole block, however the rows are cut up."""
         self._waiting += list(values)
-        if len(self._waiting) >= _BLOCK:
+        if whole := len(self._waiting) // _BLOCK * _BLOCK:
+            blocks = np.array(self._waiting[:whole]).reshape(-1, _BLOCK, values.shape[1])
+            self._blocks.extend(map(self.reference.tally, blocks[-_BLOCKS:]))
+            self._waiting = self._waiting[whole:]
             self._judge()
 
     def _judge(self) -> None:
-        parts = np.array_split(np.array(self._waiting), max(len(self._waiting) // _BLOCK, 1))
-        self._blocks.extend(self.reference.tally(part) for part in parts[-_BLOCKS:])
-        self._waiting, self.found = [], {}
+        self.found = {}
         latest = np.cumsum(list(self._blocks)[::-1], axis=0)
         for blocks in sorted({min(4**power, len(latest)) for power in range(4)}):
             self.found |= self.reference.drifted(latest[blocks - 1], self.sensors)

@@ -77,7 +77,7 @@ class Engine:
         current = self.alarm_log.current()
         self.episodes = Episodes(alarms, schema.clock, schema.sensors, model, current)
         self._regrid, self._answered = Regrid(), 0
-        self._next_housekeeping = self._next_roll_call = 0.0
+        self._next_housekeeping = self._next_silence_check = 0.0
 
     def start(self) -> None:
         """Takes up what the state holds."""
@@ -123,20 +123,20 @@ class Engine:
             if delivery.position is not None:
                 self.database.set_note(f"position in {source.key}", delivery.position)
             if answers or delivery.is_last:
-                self._roll_call(at_once=delivery.is_last)
+                self._check_silence(at_once=delivery.is_last)
             return answers
 
     def answer(self, cells: Cells) -> list[Answer]:
         """Scores all of these rows or, if one cannot be read, none."""
         with self.working():
             answers = self._strictly(cells)
-            self._roll_call()
+            self._check_silence()
             return answers
 
     def tick(self) -> None:
         """What happens with time alone. Call it every second or so."""
         with self.working():
-            self._roll_call()
+            self._check_silence()
             self.episodes.end_shelving(time.time())
             if time.monotonic() > self._next_housekeeping:
                 self._next_housekeeping = time.monotonic() + _HOUSEKEEPING_SECONDS
@@ -255,11 +255,11 @@ class Engine:
             answers.append(Answer(name, row))
         return answers
 
-    def _roll_call(self, at_once: bool = False) -> None:
+    def _check_silence(self, at_once: bool = False) -> None:
         """Names the machines that have fallen silent. It looks at all, so it is done sparingly."""
-        if at_once or time.monotonic() > self._next_roll_call:
+        if at_once or time.monotonic() > self._next_silence_check:
             for episode in self.episodes.silent(self.machines.silent()):
                 self.say(f"{episode.machine} is silent: {episode.reason}.")
-            self._next_roll_call = (
+            self._next_silence_check = (
                 time.monotonic() + len(self.machines.by_key) / _MACHINES_PER_SECOND
             )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
 from itertools import compress
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -131,7 +131,11 @@ class Episodes:
         states = np.array([scores[column] for column in self._alarms]).reshape(-1, len(times))
         stuck = np.asarray(scores[STUCK].any(axis=1))
         concerned = set(machines[(states == 1).any(axis=0) | stuck])
-        concerned |= {machine for machine, _ in self.current}
+        concerned |= {
+            machine
+            for machine in set(machines)
+            if any((machine, kind) in self.current for kind in get_args(Kind))
+        }
         heard = ~has_flag(scores["flags"], SET_ASIDE)
         running = ~has_flag(scores["flags"], Flag.NOT_RUNNING)
         rows = np.flatnonzero(heard & np.array([name in concerned for name in machines], bool))
@@ -191,7 +195,10 @@ class Episodes:
     def _follow_condition(self, machine: str, time: float, row: dict[str, Any]) -> None:
         on = [alarm for column, alarm in self._alarms.items() if row[column]]
         if not on:
-            self._quiet(machine, "condition", time)
+            # An alarm that has gone blind has not gone quiet, whatever the others say.
+            episode = self.current.get((machine, "condition"))
+            if episode and all(row.get(cause, 0) is not None for cause in episode.causes):
+                self._quiet(machine, "condition", time)
             return
         gravest = max(on, key=lambda alarm: PRIORITIES.index(alarm.priority))
         reason = row[gravest.reason] or gravest.column.replace("_", " ")
@@ -219,9 +226,10 @@ class Episodes:
             episode = Episode(identity, machine, kind, priority, reason, time, time, self._model)
             self.current[machine, kind], episode.last_judged = episode, time
         assert episode
+        episode.opened = min(episode.opened, time)  # its first reading may have been dated ahead
         episode.causes = list(dict.fromkeys([*episode.causes, *causes]))
         episode.time_on += self._elapsed(episode, time)
-        if priority == "low" and episode.time_on >= self._patience(episode):
+        if priority == "low" and episode.time_on >= self._settling_time(episode):
             priority = "medium"  # it has stood too long to be a passing thing
         rise = PRIORITIES.index(priority) - PRIORITIES.index(episode.priority)
         if rise >= 0:
@@ -241,16 +249,16 @@ class Episodes:
         if episode := self.current.get((machine, kind)):
             episode.active = False
             episode.time_quiet += self._elapsed(episode, time)
-            if episode.time_quiet >= self._patience(episode):
+            if episode.time_quiet >= self._settling_time(episode):
                 self._end(episode, time)
 
     def _elapsed(self, episode: Episode, time: float) -> float:
         """Since the episode's last reading, which this one then becomes."""
         elapsed, episode.last_judged = time - episode.last_judged, time
         self.changed[episode.id] = episode
-        return min(max(elapsed, 0), self._patience(episode) / _LEAST_READINGS)
+        return min(max(elapsed, 0), self._settling_time(episode) / _LEAST_READINGS)
 
-    def _patience(self, episode: Episode) -> float:
+    def _settling_time(self, episode: Episode) -> float:
         """For how long an episode must be quiet to clear, or stand to escalate."""
         alarms = (self._alarms[name] for name in episode.causes if name in self._alarms)
         hold_offs = (alarm.policy.hold_off for alarm in alarms)

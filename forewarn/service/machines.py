@@ -117,7 +117,8 @@ class Machines:
 
         Where the data has no times, a reading's number stands in for one.
         """
-        count = len(self.by_key.keys() | map(fold, readings.unit.names))
+        new = {key for key in map(fold, readings.unit.names) if key not in self.by_key}
+        count = len(self.by_key) + len(new)
         limits.require_within(count, limits.MACHINES, "machines", "Check their names.")
         scores = self.scorer.score(readings, expected=True, stuck=True)
         taken = ~has_flag(scores["flags"], SET_ASIDE)

@@ -41,7 +41,7 @@ class HealthMonitoring(Analysis):
         from forewarn.analyses.health.fit import fit_health
 
         fitted = fit_health(data, params.health, params.alarm)
-        return Fit(fitted.deployed.monitor, fitted)
+        return Fit(fitted.learned.monitor, fitted)
 
     def evaluate(self, fit: Fit, data: "PreparedData", params: Params) -> Study:
         from forewarn.analyses.health.evaluate import evaluate_health

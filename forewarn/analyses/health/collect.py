@@ -18,7 +18,7 @@ from forewarn.core.errors import UnsupportedError
 from forewarn.dataset.dataset import LABEL, LIFE, TIME, UNIT
 
 # "baselines" are each machine's first readings, whatever their label or side.
-Rows = Literal["train", "all", "baselines"]
+Rows = Literal["train", "baselines"]
 
 LEAST_ROWS = 30
 _LEFT_OUT = {"machine": str, "start": float, "end": float, "readings": int}
@@ -68,7 +68,7 @@ def _of_partition(data: PreparedData, table: pd.DataFrame, request: Request) -> 
     schema, bands = data.dataset.schema, request.bands
     on_side = data.rows_on("train" if request.rows == "train" else "all", table)
     every = _as_rows(data, table, on_side, request)
-    healthy = _healthy(table, every, on_side, request, schema.series)
+    healthy = _healthy(data.split.censored(table), every, on_side, request, schema.series)
     vouched_for = bool(bands.first_period) or request.rows == "baselines"
     trusted = healthy if bands.labelled else _early(table, healthy, schema.clock.kind == "dates")
 

@@ -24,21 +24,21 @@ _MOST_ALARMS = 1_000
 
 
 def evaluate_health(fitted: Fitted, data: PreparedData, settings: Health) -> HealthStudy:
-    """The rates are of a monitor that has not seen the rows; the alarms, of the deployed one."""
+    """The rates are of held-out rows. Without labels, the charts and alarms are of all rows."""
     learner, dataset, bands = fitted.learner, data.dataset, fitted.learner.bands
     # The monitor learns from no failure, so where they are few, all of them test it.
     few_failures = bool(bands.labelled and data.split.no_risk_model)
     plain_rows = learner.uncorrected()
     plain = PlainMonitors.fit(plain_rows, learner.named_sensors, learner.policy, settings.rate)
     trial = Trial.run(
-        data, fitted.tested.monitor, plain, bands, few_failures or learner.from_baselines
+        data, fitted.learned.monitor, plain, bands, few_failures or learner.from_baselines
     )
-    detector = fitted.deployed.monitor.detector
+    detector = fitted.learned.monitor.detector
     if learner.from_baselines and isinstance(detector, ChartMonitor):
         trial.rows[HELD_OUT] |= trial.rows[UNIT].isin(list(detector.of_machine))
     shown = trial
-    if fitted.deployed is not fitted.tested:
-        shown = Trial.run(data, fitted.deployed.monitor, None, bands, every_row=True)
+    if not (bands.labelled or data.split.test_file or learner.from_baselines):
+        shown = Trial.run(data, fitted.learned.monitor, None, bands, every_row=True)
 
     tallies = trial.tallies(dataset)
     resampled = pd.DataFrame(resampled_rates(tallies)[:, 1:].T, columns=METRICS)
@@ -60,7 +60,7 @@ def evaluate_health(fitted: Fitted, data: PreparedData, settings: Health) -> Hea
         in_alarm_at_end=_in_alarm_at_end(shown, dataset),
         planning=_planning(trial, dataset),
     )
-    if (fitter := fitted.deployed.pca) is None or isinstance(detector, ChartMonitor):
+    if (fitter := fitted.learned.pca) is None or isinstance(detector, ChartMonitor):
         return study
     criteria = fitter.criteria(settings.components)
     sizes = {"Gaussians": range(1, len(criteria) + 1), settings.criterion.upper(): criteria}
@@ -73,10 +73,10 @@ def evaluate_health(fitted: Fitted, data: PreparedData, settings: Health) -> Hea
 
 
 def _training(fitted: Fitted, data: PreparedData) -> Training:
-    healthy, learner, transforms = fitted.deployed.healthy, fitted.learner, data.transforms
+    healthy, learner, transforms = fitted.learned.healthy, fitted.learner, data.transforms
     sensors, detector, basis = (
         transforms.schema.sensors,
-        fitted.deployed.monitor.detector,
+        fitted.learned.monitor.detector,
         learner.bands.meaning,
     )
     if learner.from_baselines:
@@ -88,10 +88,7 @@ def _training(fitted: Fitted, data: PreparedData) -> Training:
     times = {
         end: data.dataset.shown_times(healthy.left_out[end].to_numpy()) for end in ("start", "end")
     }
-    refitted = fitted.deployed is not fitted.tested
-    training = Training(
-        basis, healthy.count, refitted, healthy.left_out.assign(**times), conditions
-    )
+    training = Training(basis, healthy.count, healthy.left_out.assign(**times), conditions)
     if not isinstance(detector, ChartMonitor):
         return training
     inputs = detector.inputs

@@ -46,22 +46,16 @@ class Learned:
 
 @dataclass(frozen=True)
 class Fitted:
-    """`tested` has seen no held-out row. It is also deployed, unless there are no labels."""
+    """The monitor with its training rows, and the learner that evaluation draws on."""
 
-    tested: Learned
-    deployed: Learned
+    learned: Learned
     learner: "Learner"
 
 
 def fit_health(data: PreparedData, settings: Health, alarm: params.Alarm) -> Fitted:
-    """Without labels the hold-out is only the latest readings, which are too valuable to waste.
-
-    So the method is measured with them held out, and then fitted again with them.
-    """
+    """From the training rows alone."""
     learner = Learner(data, settings, _policy(alarm, data.dataset))
-    tested = learner.learn("train")
-    keeps_hold_out = learner.bands.labelled or data.split.test_file or learner.from_baselines
-    return Fitted(tested, tested if keeps_hold_out else learner.learn("all"), learner)
+    return Fitted(learner.learn(), learner)
 
 
 def _policy(alarm: params.Alarm, dataset: Dataset) -> Policy:
@@ -83,7 +77,7 @@ class Learner:
     @cached_property
     def _train(self) -> pd.DataFrame:
         sample = self.data.sample()
-        return sample[self.data.rows_on("train", sample)]
+        return self.data.split.censored(sample[self.data.rows_on("train", sample)])
 
     @cached_property
     def _readings(self) -> Array:
@@ -123,21 +117,21 @@ class Learner:
             shares, least = machines, _ROWS_OF_MANY_MACHINES
         return Request(inputs, self.bands, rows, max((budget or self._most_rows) // shares, least))
 
-    def learn(self, side: Rows) -> Learned:
-        """From the healthy rows of this side."""
+    def learn(self) -> Learned:
+        """From the healthy training rows."""
         conditions, moving = self.data.transforms.conditions, np.asarray(varying(self._readings))
         watched = [at for at in self.named_sensors if not (conditions and at in conditions.sensors)]
         if not moving[watched].any():
             raise UnsupportedError("no sensor varies among the training rows.")
         if self.settings.method == "charts":
-            return self._learn_charts(watched, side)
-        return self._learn_pca([at for at in watched if moving[at]], side)
+            return self._learn_charts(watched)
+        return self._learn_pca([at for at in watched if moving[at]])
 
     @property
     def _most_rows(self) -> int:
         return int(np.clip(_CELLS // len(self.named_sensors), *_ROW_BOUNDS))
 
-    def _learn_charts(self, watched: list[int], side: Rows) -> Learned:
+    def _learn_charts(self, watched: list[int]) -> Learned:
         schema, life = self.data.dataset.schema, self._train[LIFE].to_numpy()
         inputs = Inputs.from_readings(self._readings, life, schema.sensors, watched, schema.series)
         error = instrument_error(at_random(self._readings, _ROW_BOUNDS[0]))[inputs.columns]
@@ -151,14 +145,14 @@ class Learner:
             self._most_rows,
             error * inputs.of_kind("level"),
         )
-        healthy = collect(self.data, self._request(inputs, side))
+        healthy = collect(self.data, self._request(inputs, "train"))
         rows = healthy.rows.thinned(self._most_rows)
         charts = ChartMonitor(inputs, [fit_profile(rows, rows.blocks_of_machines(), settings)])
         # Without times, nothing tells a machine's start from a slice of its later life.
         if schema.series and schema.time:
             charts = profiles.with_baseline_profile(charts, healthy.rows, settings)
             if scaling := SelfScaling.if_needed(healthy.rows):
-                request = replace(self._request(inputs, side), self_scaling=scaling)
+                request = replace(self._request(inputs, "train"), self_scaling=scaling)
                 rows = collect(self.data, request).rows
                 charts = profiles.with_self_scaled_profile(charts, scaling, rows, settings)
         if self.from_baselines:
@@ -180,10 +174,10 @@ class Learner:
             )
         return collect(self.data, self._request(inputs, "baselines"))
 
-    def _learn_pca(self, watched: list[int], side: Rows) -> Learned:
+    def _learn_pca(self, watched: list[int]) -> Learned:
         settings, inputs = self.settings, Inputs.levels(watched)
         method: Literal["t2", "mixture"] = "t2" if settings.method == "t2" else "mixture"
-        request = replace(self._request(inputs, side, _PCA_ROWS), screened=False)
+        request = replace(self._request(inputs, "train", _PCA_ROWS), screened=False)
         healthy, basis = collect(self.data, request), None
         if settings.scale_on == "all":
             every_row = replace(request, bands=Bands(["all rows"], ""))

@@ -144,11 +144,6 @@ def _method(training: Training) -> list[str]:
         readings = plural(training.left_out["readings"].sum(), "reading")
         places = plural(stretches, "place")
         said.append(f"It left out {readings} in {places}, which looked like faults.")
-    if training.refitted:
-        said.append(
-            "After it was measured, it was fitted again with the held-out readings too. "
-            "The charts and the list of alarms are of that monitor, over the whole record."
-        )
     if training.conditions:
         said.append(
             f"Sensors are judged by what they should read given {listed(training.conditions)}."

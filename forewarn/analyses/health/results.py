@@ -39,7 +39,6 @@ class Training:
 
     basis: str
     rows: int
-    refitted: bool  # with the held-out rows, after it was measured
     left_out: Table  # stretches that looked faulty
     conditions: list[str]
     counters: list[str] = field(default_factory=list)
