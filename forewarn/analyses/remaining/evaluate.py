@@ -120,7 +120,8 @@ def _metrics(
     model: RemainingLife, curves: Array, by_age: Array, readings: pd.DataFrame, cut_short: bool
 ) -> dict[str, float]:
     """With test machines that are `cut_short`, also the error at each one's last reading."""
-    metrics, last = {}, ~readings["life"].duplicated(keep="last")
+    metrics: dict[str, float] = {}
+    last = ~readings["life"].duplicated(keep="last")
     for prefix, each in (("", curves), ("age_", by_age)):
         figures = _figures(model, each, readings)
         if cut_short:
