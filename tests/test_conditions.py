@@ -88,6 +88,17 @@ def test_conditions_are_found_by_their_levels_or_by_name_and_effect():
     assert found(recipes) == ["a"]
 
 
+def test_a_load_that_cycles_is_a_condition_though_only_the_current_follows_it_closely():
+    def compressor(swing):
+        readings = swing[:, None] + noise(4) * [0.1, 1.5, 1.5, 1.5]
+        table = pd.DataFrame(readings, columns=["Current", "Heat", "Pressure", "Vibration"])
+        return table.assign(Load=60 + 10 * swing)
+
+    swing = noise(1, seed=5)[:, 0]
+    assert found(compressor(swing)) == ["Load"]
+    assert found(compressor(np.sort(swing))) == []  # it creeps up, as with wear
+
+
 def test_a_fault_or_wear_is_not_taken_for_a_condition():
     step = (np.arange(ROWS) > 1_200)[:, None] * 500.0
     assert found(pd.DataFrame(noise(4) + step, columns=list("abcd"))) == []

@@ -43,6 +43,7 @@ class _Candidate:
     named: bool  # as a condition would be
     discrete: bool = True
     is_switch: bool = False  # a category or a flag, which measures nothing that could be watched
+    cycles: bool = False  # a duty that goes up and down all the time, as wear does not
 
     @property
     def rank(self) -> tuple[bool, bool]:
@@ -78,10 +79,17 @@ def find_conditions(sensors: pd.DataFrame, categories: pd.DataFrame, machine: Ar
         explained = _explained(basis[others], candidate.group)
         driven = (explained >= candidate.least_explained).sum()
         needed = max(candidate.least_share * len(others), 2) if candidate.least_share else 1
-        if driven >= needed and len(found) < _MOST_CONDITIONS:
+        is_condition = driven >= needed or (candidate.cycles and _moves_most(explained))
+        if is_condition and len(found) < _MOST_CONDITIONS:
             found.append(candidate.name)
             residual = residual - residual.groupby(candidate.group).transform("mean")
     return found
+
+
+def _moves_most(explained: Array) -> bool:
+    """Whether one sensor follows closely, as current does load, and most of the rest clearly."""
+    clearly = (explained >= _CLEAR).sum()
+    return bool(clearly > max(len(explained) / 2, 2) and explained.max() >= _STRONG)
 
 
 def _words(name: str) -> str:
@@ -108,7 +116,10 @@ def _numeric_candidate(name: str, readings: Array, machine: Array) -> _Candidate
     group = np.nan_to_num(bins, nan=-1).astype(int)
     if surroundings:
         return _Candidate(name, group, _CLEAR, 0, named=True, discrete=False)
-    return _Candidate(name, group, _STRONG, _LEAST_SHARE_DRIVEN, named=True, discrete=False)
+    cycles = _interleaved(group, machine) and _revisited(group, machine)
+    return _Candidate(
+        name, group, _STRONG, _LEAST_SHARE_DRIVEN, named=True, discrete=False, cycles=cycles
+    )
 
 
 def _category_candidate(name: str, words: pd.Series, machine: Array) -> _Candidate | None:
