@@ -118,6 +118,31 @@ def test_rows_are_idle_only_on_clear_evidence(init, columns, idle):
     assert found.said.startswith("Every row" if idle is False else "Not used: 1,200 of 6,000 rows")
 
 
+@pytest.mark.parametrize(
+    ("word", "load", "taken_for"),
+    [
+        ("FAULT", 0, "stopped"),
+        ("FAULT", 60, "running"),
+        ("E17", 0, "stopped"),
+        ("IDLE", 35, "running"),
+        ("IDLE", 0, "stopped"),
+    ],
+)
+def test_a_status_word_is_judged_by_the_readings(init, word, load, taken_for):
+    status = np.where(STOPPED, np.where(TABLE.index < len(TABLE) / 2, word, "MAINT"), "RUN")
+    loads = np.select([status == "RUN", status == word], [60 + NOISE, load + NOISE / 9], 0)
+    found = init(TABLE.assign(Status=status, Load=loads))
+    assert set(found.table[ACTIVE][status == word]) == {taken_for == "running"}
+    assert not found.table[ACTIVE][status == "MAINT"].any()
+    assert f"Status '{word}' is taken for {taken_for}" in found.said
+
+
+def test_a_copy_of_a_sensor_is_left_out_but_not_two_that_never_change(init):
+    found = init(TABLE.assign(a=NOISE, b=NOISE, leak=0.0, smoke=0.0))
+    assert {"a", "b", "leak", "smoke"} - set(found.params.data.sensors) == {"b"}
+    assert "it equals a in every row" in found.said
+
+
 @pytest.mark.parametrize("healthy", ["none", "", "-", "No fault", "0"])
 def test_a_label_that_names_kinds_of_failure(init, healthy):
     kinds = np.select([CHANCE < 0.02, CHANCE < 0.06], ["bearing", "seal"], healthy)

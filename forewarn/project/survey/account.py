@@ -116,7 +116,8 @@ def _reading(params: Params, dataset: Dataset) -> list[str]:
         also = f", or is {listed(read.good)} (CHECK: read.good)" if read.good else ""
         lines.append(f"A value counts if its quality code is empty or good in OPC{also}.")
     if data.running:
-        starting = f", except {data.startup} readings after each stop" if data.startup else ""
+        first = "reading" if data.startup == 1 else f"{data.startup} readings"
+        starting = f", except the first {first} after each stop" if data.startup else ""
         lines.append(f"A machine counts as running while {data.running}{starting}.")
     if data.conditions:
         lines.append(

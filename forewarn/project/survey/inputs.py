@@ -1,5 +1,6 @@
 """Which columns a model may see, and which rows, judged from the ingested table."""
 
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from forewarn.dataset.dataset import ACTIVE, LABEL, RUNNING, UNIT, Dataset
 from forewarn.dataset.leaks import find_leaks
 from forewarn.features.find_conditions import find_conditions
 from forewarn.project.survey.roles import Roles
-from forewarn.sources.names import listed, require
+from forewarn.sources.names import fold, listed, require
 
 _LONGEST_STARTUP = 60  # readings
+_LEAST_CHANGES = 10  # before two columns that agree are more than a coincidence
 _CHANCE = 3  # standard errors
 
 
@@ -39,6 +41,18 @@ def leave_out_leaks(
             roles.leave_out(name, "it never changes")
         reasons = listed(f"{name} ({why})" for name, why in roles.left_out.items())
         raise ForewarnError(f"No sensor is left to learn from: {reasons}. Export more columns.")
+
+
+def leave_out_copies(table: pd.DataFrame, roles: Roles, named: list[str]) -> None:
+    """Sensors that equal another in every row, and would count twice. The `named` ones stay."""
+    wanted, originals = set(map(fold, named)), dict[bytes, str]()
+    for name in sorted(roles.data["sensors"], key=lambda name: fold(name) not in wanted):
+        if np.count_nonzero(np.diff(table[name].dropna())) < _LEAST_CHANGES:
+            continue
+        digest = sha256(pd.util.hash_array(table[name].to_numpy(float)).tobytes()).digest()
+        original = originals.setdefault(digest, name)
+        if original != name and fold(name) not in wanted:
+            roles.leave_out(name, f"it equals {original} in every row")
 
 
 def _with_neighbours(

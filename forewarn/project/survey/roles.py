@@ -297,7 +297,8 @@ class RoleFinder:
         columns = [c for c in self.free.values() if fold(c.name) != fold(self.hints.signal or "")]
         failed = None if self.hints.horizon else self.failed
         if found := running_state(columns, self.machine, failed):
-            column, self.roles.data["running"] = found
+            column, self.roles.data["running"] = found.column, found.condition
+            self.roles.remarks += found.remarks
             if column.distinct == 2 or not column.is_numeric:
                 self._take(column, "says when the machine runs")
 

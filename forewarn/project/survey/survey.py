@@ -18,7 +18,12 @@ from forewarn.dataset.splitting import LEAST_ROWS, make_split
 from forewarn.project.params_file import parse_params
 from forewarn.project.survey.account import account
 from forewarn.project.survey.hints import Hints
-from forewarn.project.survey.inputs import conditions_in, leave_out_leaks, startup_readings
+from forewarn.project.survey.inputs import (
+    conditions_in,
+    leave_out_copies,
+    leave_out_leaks,
+    startup_readings,
+)
 from forewarn.project.survey.log import survey_log
 from forewarn.project.survey.roles import Roles
 from forewarn.project.survey.sample import find_roles
@@ -75,6 +80,7 @@ def survey(hints: Hints, places: dict[Path, str]) -> Survey:
     for (sensor, code), count in blank_sentinels(table, data["sensors"]).items():
         intake.statuses.setdefault(sensor, Counter())[f"{code:g}"] += count
     leave_out_leaks(training, dataset, roles, params.forecast.signal)
+    leave_out_copies(table, roles, [*hints.conditions, *filter(None, [params.forecast.signal])])
     data["conditions"] = conditions_in(training, data, hints.conditions, params.forecast.signal)
     roles.taken |= dict.fromkeys(data["conditions"], "operating condition")
     data["startup"] = startup_readings(table, data["sensors"]) if params.data.running else 0
