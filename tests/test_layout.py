@@ -17,7 +17,7 @@ from tests.project import ROOT, STAGES
 
 PIPELINE = read_yaml(ROOT / "dvc.yaml")["stages"]
 LAYERS = [
-    "core", "sources", "dataset", "features", "models", "alarms", "checks", "scoring",
+    "core", "sources", "dataset", "features", "alarms", "models", "checks", "scoring",
     "presentation", "analyses", "bundle", "service", "report", "project", "cli",
 ]  # fmt: skip
 

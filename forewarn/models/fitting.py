@@ -108,7 +108,7 @@ class _Tree(Fitted):
 
     def scores(self, features: Array) -> Array:
         inputs = np.ascontiguousarray(self.encoding.apply(features), np.float32)
-        return sum(tree.predict(inputs)[:, 1] for tree in self.trees) / np.float64(len(self.trees))
+        return np.mean([tree.predict(inputs)[:, 1] for tree in self.trees], axis=0)
 
     def frozen(self) -> Member:
         terms = (convert.Term(tree, tree.value[:, 0, 1] / len(self.trees)) for tree in self.trees)
