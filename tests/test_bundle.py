@@ -8,12 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 
 import forewarn
 from forewarn import ForewarnError
 from forewarn.bundle.bundle import load_bundle, save_bundle
 from forewarn.core import archive
 from forewarn.project.params_file import load_params
+from tests.layout import stored_layout
+from tests.project import ROOT
 
 STORED = Path(__file__).with_name("format_1")
 
@@ -30,6 +33,10 @@ def test_a_bundle_of_format_1_gives_its_stored_scores(name):
     expected = pd.read_parquet(STORED / f"{name}_scores.parquet")
     scores = forewarn.load(STORED / f"{name}.forewarn").score(pd.read_csv(STORED / f"{name}.csv"))
     pd.testing.assert_frame_equal(scores[expected.columns], expected, atol=1e-6, check_dtype=False)
+
+
+def test_the_classes_store_what_the_format_says():
+    assert stored_layout() == yaml.safe_load((ROOT / "docs/bundle-format.yaml").read_text())
 
 
 def test_params_of_format_1_still_open():

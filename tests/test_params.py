@@ -82,3 +82,21 @@ def test_another_encoding_is_named(tmp_path, encoding):
     (path := tmp_path / "params.yaml").write_text("data: {path: °.csv}\n", encoding)
     with pytest.raises(ForewarnError, match="Save it as UTF-8"):
         load_params(path)
+
+
+# What an example may say: its columns and files, its physics, and a benchmark's protocol.
+DESCRIBING = ("data.", "label.", "read.", "log.", "tables.", "quality.", "report.", "features.")
+PROTOCOLS = {
+    "ai4i": {"threshold.rule", "threshold.min_recall"},
+    "milling": {"threshold.rule", "threshold.min_recall"},
+    "turbofan": {"health.bands"},
+    "pump": {"history.baseline", "health.scope"},
+    "column": {"forecast.signal", "forecast.limit"},
+}
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_tunes_nothing(name):
+    sections = read_yaml(ROOT / f"examples/{name}/params.yaml")
+    keys = {f"{section}.{key}" for section, values in sections.items() for key in values}
+    assert {key for key in keys if not key.startswith(DESCRIBING)} <= PROTOCOLS.get(name, set())

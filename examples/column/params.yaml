@@ -11,9 +11,6 @@ data:
 forecast:
   signal: Pressure drop [Pa]
   limit: 200
-  lookback: 10s
-  ahead: 20s
-  floor: 80
 report:
   title: Distillation column
   note: The data is simulated, so these figures say nothing of a real column.
