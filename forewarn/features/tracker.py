@@ -55,8 +55,11 @@ class Tracker:
         for machine, times in repairs.items():
             self.repairs[fold(machine)] = sorted({*self.repairs.get(fold(machine), []), *times})
 
-    def silent(self) -> dict[str, float]:
-        """The machines that have stopped reporting while others go on, and their last times."""
+    def silent(self, at_least: float = 0) -> dict[str, float]:
+        """The machines that have stopped reporting while others go on, and their last times.
+
+        `at_least` is for how long, in the clock's units.
+        """
         if self._schema.clock.kind != "dates" or not self.tracks:
             return {}
         tracks, step = list(self.tracks.values()), self._schema.clock.step
@@ -66,7 +69,7 @@ class Tracker:
         last = np.array([leader.last for leader in leaders])
         first = np.array([track.first_heard for track in tracks])
         pace = np.array([leader.pace(step) for leader in leaders])
-        quiet = silent_machines(first, last, pace, np.array(steady))
+        quiet = silent_machines(first, last, np.maximum(pace, at_least / SILENCE), np.array(steady))
         return {tracks[at].machine: float(last[at]) for at in np.flatnonzero(quiet)}
 
     def batches(self, readings: Readings, flags: Array) -> Iterator[Batch]:

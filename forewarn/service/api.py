@@ -17,9 +17,10 @@ from forewarn.core.clock import Duration
 from forewarn.dataset.lives import Repairs
 from forewarn.features.drift import RecentDrift
 from forewarn.scoring.recorded import score_record
+from forewarn.service.absence import Failures, joined, marked_failures
 from forewarn.service.output import key_columns, records, score_columns
 from forewarn.service.planning import chance_of_failure, plan_readings, with_plan_options
-from forewarn.service.repairs import repairs_in
+from forewarn.service.repairs import failures_in, repairs_in
 from forewarn.service.tables import with_tables
 from forewarn.sources.cells import Cells, as_text
 from forewarn.sources.long_form import is_long, widened
@@ -69,7 +70,7 @@ class Model:
         A model that was trained on `events`, `repairs` or `machines` takes today's, in like tables.
         """
         cells, index = self._cells(readings)
-        bundle, repaired = _with_frames(self._bundle, events, repairs, machines)
+        bundle, repaired, _ = _with_frames(self._bundle, events, repairs, machines)
         scorer = bundle.scorer(new, repaired)
         scores = score_record(scorer, bundle.schema.parse(cells))
         for remark in scorer.remarks():
@@ -99,9 +100,11 @@ class Model:
         """The table of `forewarn plan`. What is not given is as it was in training."""
         costs = cost_repair, cost_breakdown, cost_wasted_life
         bundle = with_plan_options(self._bundle, jobs_per_week, *costs)
-        bundle, repaired = _with_frames(bundle, events, repairs, machines)
-        parsed = bundle.schema.parse(self._cells(readings)[0])
-        return plan_readings(bundle, parsed, repaired, new).table
+        bundle, repaired, logged = _with_frames(bundle, events, repairs, machines)
+        cells = self._cells(readings)[0]
+        parsed = bundle.schema.parse(cells)
+        failures = joined(logged, marked_failures(bundle, cells, parsed))
+        return plan_readings(bundle, parsed, repaired, new, failures).table
 
     def drift(self, readings: pd.DataFrame) -> dict[str, str]:
         """The sensors that have left the training distribution, and how."""
@@ -163,7 +166,7 @@ class Monitor:
         self, events: Tables = None, repairs: Tables = None, machines: pd.DataFrame | None = None
     ) -> None:
         """Takes the plant's tables, whole or only their new rows, for the readings from now on."""
-        self._bundle, repaired = _with_frames(self._bundle, events, repairs, machines)
+        self._bundle, repaired, _ = _with_frames(self._bundle, events, repairs, machines)
         tracker = self._scorer.tracker
         tracker.records = self._bundle.records
         tracker.add_repairs(self._bundle.scorer(repairs=repaired).tracker.repairs)
@@ -176,14 +179,16 @@ class Monitor:
 
 def _with_frames(
     bundle: Bundle, events: Tables, repairs: Tables, machines: pd.DataFrame | None
-) -> tuple[Bundle, Repairs]:
+) -> tuple[Bundle, Repairs, Failures]:
     def cells_of(tables: Tables, name: str) -> list[Cells]:
         frames = [tables] if isinstance(tables, pd.DataFrame) else tables or []
         return [Cells.of_frame(frame, name) for frame in frames]
 
     listing, work = next(iter(cells_of(machines, "machines")), None), cells_of(repairs, "repairs")
     bundle, log = with_tables(bundle, cells_of(events, "events"), work, listing)
-    return bundle, {} if log is None else repairs_in(work[log], bundle)
+    if log is None:
+        return bundle, {}, {}
+    return bundle, repairs_in(work[log], bundle), failures_in(work[log], bundle)
 
 
 def _row(values: Mapping[str, Any], source: str, line: int) -> Cells:

@@ -19,7 +19,7 @@ from forewarn.scoring.recorded import Chronology, first_and_last_rows, score_rec
 from forewarn.scoring.scorer import Scorer
 from forewarn.service.output import key_columns, require_output_kind, score_columns, write_tables
 from forewarn.service.page.recorder import Recorder, require_page_name
-from forewarn.service.repairs import is_log, remarks_on, repairs_in
+from forewarn.service.repairs import failures_in, is_log, remarks_on, repairs_in
 from forewarn.service.summary import Summary, summarise
 from forewarn.sources.cells import Cells, Words
 from forewarn.sources.files import PARQUET, read_cells, suffix_of, tables_in
@@ -182,6 +182,7 @@ def score_file(
     recorder = Recorder(bundle, repaired) if page else None
     job = _Job(bundle, path, repaired, new, bool(entries and is_log(entries, bundle)), recorder)
     summary = _write(out, job.scored_pieces())
+    summary.find_absences(bundle, repaired, failures_in(entries, bundle))
     if page and recorder:
         write_text(page, recorder.page(summary, path))
     return [*job.remarks, *remarks_on(repaired, bundle), *summary.lines(bundle, repairs)]

@@ -18,6 +18,15 @@ from forewarn.core import limits
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.lives import Repairs
 from forewarn.dataset.records import Records
+from forewarn.service.absence import (
+    Failure,
+    Failures,
+    failures_of,
+    gone_after,
+    has_failed,
+    joined,
+    marked_failures,
+)
 from forewarn.service.episodes import Episode, Episodes, Priority
 from forewarn.service.machines import Machine, Machines
 from forewarn.service.notifications import Outbox
@@ -77,6 +86,8 @@ class Engine:
         current = self.alarm_log.current()
         self.episodes = Episodes(alarms, schema.clock, schema.sensors, model, current)
         self._regrid, self._answered = Regrid(), 0
+        self._logged: Failures = {}
+        self._marked: Failures = {}
         self._next_housekeeping = self._next_silence_check = 0.0
 
     def start(self) -> None:
@@ -84,6 +95,8 @@ class Engine:
         with self.working():
             self._regrid = Regrid.from_json(self.database.note("regrid", {}))
             self._answered = self.database.note("answered", 0)
+            marked = self.database.note("failed", {})
+            self._marked = {name: [Failure(when)] for name, when in marked.items()}
             self.episodes.followed_until = self.database.note("followed until", {})
             self.machines.set_repairs(self.repair_log.for_scorer(self.machines.known_as))
             self.machines.restore()
@@ -147,7 +160,25 @@ class Engine:
         """Nothing has come for too long, so no machine's last status can be trusted."""
         with self.working():
             last_times = {machine.name: machine.time for machine in self.machines.by_key.values()}
-            self.episodes.silent(last_times, others_report=False)
+            self._note_silence(last_times, others_report=False)
+
+    def absences(self) -> dict[str, str]:
+        """The machines that have "failed" or are "out of service". Call it within a transaction."""
+        machines = self.machines
+        found = dict.fromkeys(machines.silent(gone_after(self.bundle)), "out of service")
+        if not (failures := joined(self._logged, self._marked)):
+            return found
+        now = max((machine.time for machine in machines.by_key.values()), default=0)
+        entered = {repair.machine: repair.time for repair in self.repair_log.entered()}
+        for machine in machines.by_key.values():
+            name, until = machine.name, now + self.bundle.schema.clock.step
+            its_failures = failures_of(name, failures, self.bundle)
+            is_mended = entered.get(name, -np.inf) > machine.last_ran
+            if not is_mended and has_failed(
+                its_failures, machines.repairs_of(name), machine.last_ran, until
+            ):
+                found[name] = "failed"
+        return found
 
     def machine(self, name: str) -> Machine:
         """By any spelling of its name."""
@@ -166,9 +197,12 @@ class Engine:
             self.episodes.changed[identity] = episode
             return episode
 
-    def add_repairs(self, repairs: Repairs, records: Records | None = None) -> None:
-        """From files, with the plant's other tables as they are now."""
+    def add_repairs(
+        self, repairs: Repairs, records: Records | None = None, failures: Failures | None = None
+    ) -> None:
+        """From files, with the plant's other tables and the log's failures as they are now."""
         with self.working():
+            self._logged = failures or {}
             if records:
                 self.machines.set_records(records)
             self.repair_log.add_listed(repairs)
@@ -205,6 +239,8 @@ class Engine:
             self.episodes.followed_until[machine.name] = max(known, machine.time)
         self.database.set_note("followed until", self.episodes.followed_until)
         self.machines.forget()
+        self._marked = {}
+        self.database.set_note("failed", {})
         self._regrid, self._answered = Regrid(), 0
         self.database.set_note("regrid", {})
 
@@ -234,7 +270,15 @@ class Engine:
         return self._tolerantly(replace(steps, run=cells.run)) if steps else []
 
     def _scored(self, cells: Cells, readings: Readings) -> list[Answer]:
+        marked = marked_failures(self.bundle, cells, readings)
         scores, machines, times = self.machines.score(readings)
+        if marked:
+            self._marked = {
+                name: [max(found)] for name, found in joined(self._marked, marked).items()
+            }
+            self.database.set_note(
+                "failed", {name: last.time for name, (last,) in self._marked.items()}
+            )
         for remark in self.machines.scorer.remarks():
             self.say(remark)
         names = [machine.name if machine else "" for machine in machines]
@@ -255,10 +299,18 @@ class Engine:
             answers.append(Answer(name, row))
         return answers
 
+    def _note_silence(self, last_times: dict[str, float], others_report: bool) -> list[Episode]:
+        """Opens episodes for silent machines, but ends those of any that nobody expects back."""
+        absent = self.absences().keys() & last_times.keys() if last_times else set()
+        if others_report:  # a feed that is down says nothing of its machines
+            self.episodes.gone(absent)
+        expected = {name: last for name, last in last_times.items() if name not in absent}
+        return self.episodes.silent(expected, others_report)
+
     def _check_silence(self, at_once: bool = False) -> None:
         """Names the machines that have fallen silent. It looks at all, so it is done sparingly."""
         if at_once or time.monotonic() > self._next_silence_check:
-            for episode in self.episodes.silent(self.machines.silent()):
+            for episode in self._note_silence(self.machines.silent(), others_report=True):
                 self.say(f"{episode.machine} is silent: {episode.reason}.")
             self._next_silence_check = (
                 time.monotonic() + len(self.machines.by_key) / _MACHINES_PER_SECOND

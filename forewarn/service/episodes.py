@@ -4,7 +4,7 @@ In the spirit of ISA-18.2, an episode has a priority, can be acknowledged, shelv
 escalates rather than repeats. Nothing here touches a disk, a network or the computer's clock.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
 from itertools import compress
@@ -175,6 +175,11 @@ class Episodes:
             # Where machines' exports come one after another, each is behind the first for a moment.
             self.notices[-1] = replace(self.notices[-1], is_provisional=others_report)
         return [self.current[machine, "silent"] for machine in news]
+
+    def gone(self, machines: Container[str]) -> None:
+        """Ends the episodes of machines that are out of service, or failed and silent."""
+        for episode in [e for e in self.current.values() if e.machine in machines]:
+            self._end(episode, episode.last_judged)
 
     def repaired(self, machine: str, time: float, failed: bool = False) -> None:
         """Ends the machine's problem, if it began before this repair. A breakdown bears it out."""

@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
+from forewarn.core.clock import DAY
 from forewarn.core.errors import ForewarnError
+from forewarn.dataset.failure_log import read_log
 from forewarn.service.engine import Engine
-from forewarn.service.repairs import read_repairs, remarks_on
+from forewarn.service.repairs import failures_in, remarks_on, repairs_in
 from forewarn.service.tables import TableFiles
+from forewarn.service.views import newest_time
 from forewarn.sources.live.source import TICK_SECONDS, Delivery, Source, SourceDownError
 
 _LEAST_SILENCE = 10  # seconds before a message
@@ -40,6 +43,7 @@ class Follower:
         self._is_silent = self._is_alarming = self._has_ended = False
         self._problem: str | None = "not connected yet" if source else None
         self._failures, self._changed_at, self._next_tick = 0, time.time(), 0.0
+        self._is_busy = False  # the source had readings when it was last asked
         self._table_versions: list[tuple[int, int]] = []
         self._take_tables(is_first=True)
 
@@ -55,6 +59,7 @@ class Follower:
                     for delivery in deliveries:
                         self._is_up()
                         self._has_ended = delivery.is_last
+                        self._is_busy = bool(delivery.pieces)
                         yield delivery
                 return
             except (ForewarnError, OSError) as error:
@@ -88,6 +93,15 @@ class Follower:
             detail, since_at = "no readings come", time.time() - (time.monotonic() - self._heard)
         name = self._source.name if self._source else "POST /api/readings"
         return [{"name": name, "up": detail is None, "detail": detail, "since_at": since_at}]
+
+    def is_catching_up(self) -> bool:
+        """Whether it is working through old readings, with more waiting."""
+        clock = self._engine.bundle.schema.clock
+        if self._has_ended or not self._is_busy or clock.kind != "dates":
+            return False
+        newest = newest_time(self._engine) or 0
+        # A day's grace, since readings that name no zone are taken for UTC.
+        return time.time() - newest > DAY + _SILENT_STEPS * clock.step
 
     def _is_up(self) -> None:
         if self._problem:
@@ -123,12 +137,13 @@ class Follower:
         self._table_versions = versions
         try:
             bundle, log = self._tables.read_into(self._engine.bundle)
-            repairs = read_repairs(log, bundle) if log else {}
+            entries = read_log(log, bundle.schema) if log else None
+            repairs = repairs_in(entries, bundle) if entries else {}
         except ForewarnError as error:
             if is_first and not self._engine.machines.by_key:
                 raise
             self._engine.say(f"{error} The repairs known so far still hold.")
             return
-        self._engine.add_repairs(repairs, bundle.records)
+        self._engine.add_repairs(repairs, bundle.records, failures_in(entries, bundle))
         for remark in remarks_on(repairs, bundle):
             self._engine.say(remark)

@@ -30,6 +30,7 @@ from forewarn.scoring.scorer import last_raised_name
 from forewarn.service.output import records
 from forewarn.service.state.database import Database
 from forewarn.service.state.readings import Layout, StoredReadings
+from forewarn.service.status import is_stopped
 from forewarn.sources.live.source import Say
 from forewarn.sources.names import fold
 from forewarn.sources.schema import Readings
@@ -53,6 +54,14 @@ class Machine:
     saved: int = 0  # ... and how many of them its stored memory covers
     time: float = -np.inf  # of its latest reading ...
     latest: dict[str, Any] = field(default_factory=dict)  # ... and that reading's scores
+    judged: tuple[float, dict[str, Any]] | None = None  # the same of its latest judged reading
+
+    @property
+    def last_ran(self) -> float:
+        """The time of its latest reading in service, as far as that is known."""
+        if not is_stopped(self.latest):
+            return self.time
+        return self.judged[0] if self.judged else -np.inf
 
 
 @dataclass(frozen=True)
@@ -61,6 +70,7 @@ class _Memory:
     time: float
     latest: str  # JSON
     drift: dict[str, str]
+    judged: str = "null"  # JSON
 
 
 class Machines:
@@ -99,7 +109,7 @@ class Machines:
         """Makes these machines' memories anew from their stored readings."""
         for machine in machines:
             self.scorer.tracker.tracks.pop(fold(machine.name), None)
-            machine.saved, machine.drift = 0, self._new_drift()
+            machine.saved, machine.drift, machine.judged = 0, self._new_drift(), None
         self._replay(machines)
         for machine in machines:
             self._restore_hold_offs(machine)
@@ -192,10 +202,10 @@ class Machines:
         repairs = self.repairs_of(name)
         return repairs[done - 1] if (done := bisect_right(repairs, time)) else -np.inf
 
-    def silent(self) -> dict[str, float]:
+    def silent(self, at_least: float = 0) -> dict[str, float]:
         """The machines that have stopped reporting while others go on, and their last times."""
         tracker = self.scorer.tracker
-        quiet = tracker.silent()
+        quiet = tracker.silent(at_least)
         keys = (key for key, track in tracker.tracks.items() if track.machine in quiet)
         machines = (self.by_key[key] for key in keys if key in self.by_key)
         return {machine.name: machine.time for machine in machines} if quiet else {}
@@ -224,9 +234,16 @@ class Machines:
         last = np.array([rows[-1] for rows in by_machine], int)
         columns = {name: scores[name][last] for name in self.scorer.columns}
         running = readings.running == 1
+        judged = np.any([~np.isnan(scores[name]) for name in self.scorer.alarms], axis=0)
         for rows, latest in zip(by_machine, records({}, columns, self.scorer.alarms), strict=True):
             machine = self.by_key[fold(readings.unit.names[readings.unit.codes[rows[0]]])]
             machine.time, machine.latest = float(times[rows[-1]]), latest
+            if judged[rows[-1]]:
+                machine.judged = machine.time, latest
+            elif len(earlier := rows[judged[rows]][-1:]):
+                scored = {name: scores[name][earlier] for name in self.scorer.columns}
+                (row,) = records({}, scored, self.scorer.alarms)
+                machine.judged = float(times[earlier[0]]), row
             machine.drift.add(readings.values[rows[running[rows]]])
             for sensor, how in machine.drift.found.items():
                 if sensor not in machine.drift_told:
@@ -271,6 +288,8 @@ class Machines:
             return False
         machine.saved, machine.time = number, memory.time
         machine.latest, machine.drift.found = json.loads(memory.latest), memory.drift
+        if judged := json.loads(memory.judged):
+            machine.judged = judged[0], judged[1]
         if memory.track:
             self.scorer.tracker.tracks[fold(machine.name)] = memory.track
         return True
@@ -278,7 +297,8 @@ class Machines:
     def _save(self, machine: Machine) -> None:
         """Stores its memory, after which its oldest readings can go."""
         track = self.scorer.tracker.tracks.get(key := fold(machine.name))
-        memory = _Memory(track, machine.time, json.dumps(machine.latest), machine.drift.found)
+        latest, judged = json.dumps(machine.latest), json.dumps(machine.judged)
+        memory = _Memory(track, machine.time, latest, machine.drift.found, judged)
         row = machine.id, self._made_by, machine.readings, archive.to_bytes(memory)
         self._database.query("REPLACE INTO memories VALUES (?, ?, ?, ?)", *row)
         machine.saved = machine.readings

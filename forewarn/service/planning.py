@@ -16,7 +16,8 @@ from forewarn.core.errors import ForewarnError
 from forewarn.dataset.failure_log import read_log
 from forewarn.dataset.lives import Repairs
 from forewarn.scoring.recorded import score_record
-from forewarn.service.repairs import remarks_on, repairs_in
+from forewarn.service.absence import Failures, failures_of, has_failed, joined, marked_failures
+from forewarn.service.repairs import failures_in, remarks_on, repairs_in
 from forewarn.sources.files import tables_in
 from forewarn.sources.pieces import wide_pieces, with_day_order
 from forewarn.sources.schema import Readings
@@ -70,7 +71,7 @@ def with_plan_options(
 
 
 def plan_readings(
-    bundle: Bundle, readings: Readings, repairs: Repairs, new: bool
+    bundle: Bundle, readings: Readings, repairs: Repairs, new: bool, failures: Failures
 ) -> MaintenancePlan:
     """From each machine's last reading in service."""
     scores = score_record(bundle.scorer(new, repairs), readings)
@@ -83,6 +84,9 @@ def plan_readings(
     rows = rows[~misdated].dropna(subset=["machine", "time"])
     if rows.empty:
         raise ForewarnError("No reading has both a machine and a time. Check the export.")
+    last_ran = (
+        rows[readings.running[rows.index] != 0].groupby("machine", observed=True)["time"].max()
+    )
     rows = rows.iloc[np.lexsort((rows["time"], rows["curve"].notna()))]
     latest = rows.drop_duplicates("machine", keep="last")
     model, now = _model(bundle), rows["time"].max()
@@ -95,8 +99,15 @@ def plan_readings(
             back > time for back in repairs.get(machine, []) + (logged if time < now else [])
         )
 
+    def is_down(name: str) -> bool:
+        done, until = repairs.get(bundle.lives.identify(name), []), now + bundle.schema.clock.step
+        return has_failed(
+            failures_of(name, failures, bundle), done, last_ran.get(name, -np.inf), until
+        )
+
+    failed = list(map(is_down, latest["machine"]))
     repaired = list(map(repaired_since, latest["machine"], latest["time"]))
-    return make_plan(model, latest.assign(repaired=repaired), bundle.schema)
+    return make_plan(model, latest.assign(repaired=repaired, failed=failed), bundle.schema)
 
 
 def plan_file(bundle: Bundle, path: Path, out: Path, log: Path | None, new: bool) -> list[str]:
@@ -109,8 +120,12 @@ def plan_file(bundle: Bundle, path: Path, out: Path, log: Path | None, new: bool
     if schema.time and schema.clock.kind == "dates":
         schema = replace(schema, read=with_day_order(path, schema.read, schema.time))
         bundle = bundle.with_schema(schema)
-    repairs = repairs_in(read_log(log, schema), bundle) if log else {}
-    plan = plan_readings(bundle, _read(bundle, path), repairs, new)
+    entries = read_log(log, schema) if log else None
+    repairs = repairs_in(entries, bundle) if entries else {}
+    readings, marked = _read(bundle, path)
+    plan = plan_readings(
+        bundle, readings, repairs, new, joined(marked, failures_in(entries, bundle))
+    )
     files.write_csv(out, plan.table)
     due = plan.table.dropna(subset="service by").head(_SHOWN)
     return [
@@ -122,9 +137,12 @@ def plan_file(bundle: Bundle, path: Path, out: Path, log: Path | None, new: bool
     ]
 
 
-def _read(bundle: Bundle, path: Path) -> Readings:
+def _read(bundle: Bundle, path: Path) -> tuple[Readings, Failures]:
+    """The readings, and the failures that their label column marks."""
     schema, pieces, rows = bundle.schema, [], 0
-    for cells in wide_pieces(path, schema, [*schema.inputs, *schema.keys]):
+    marked: Failures = {}
+    wanted = [*schema.inputs, *schema.keys, *filter(None, [bundle.label.column])]
+    for cells in wide_pieces(path, schema, wanted):
         rows += len(cells)
         limits.require_within(
             rows * len(schema.sensors),
@@ -134,6 +152,7 @@ def _read(bundle: Bundle, path: Path) -> Readings:
         )
         named = cells if path.is_dir() else replace(cells, run=bundle.run_in(path))
         pieces.append(schema.parse(named))
+        marked = joined(marked, marked_failures(bundle, cells, pieces[-1]))
     if not rows:
         raise ForewarnError(f"{path} has a header but no rows. Export it again.")
-    return Readings.joined(pieces)
+    return Readings.joined(pieces), marked

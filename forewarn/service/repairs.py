@@ -1,6 +1,5 @@
 """Repairs since the bundle was made, which restart a machine's history."""
 
-from pathlib import Path
 
 import numpy as np
 
@@ -13,20 +12,15 @@ from forewarn.dataset.failure_log import (
     failed_in,
     known_at,
     match_machines,
-    read_log,
     times_in,
     usual_downtime,
     with_hours,
 )
 from forewarn.dataset.lives import Repairs
+from forewarn.service.absence import Failure, Failures
 from forewarn.sources.cells import Cells, Words
-from forewarn.sources.names import listed
+from forewarn.sources.names import fold, listed
 from forewarn.sources.schema import THE_MACHINE, Schema
-
-
-def read_repairs(path: Path, bundle: Bundle) -> Repairs:
-    """As `repairs_in`, from a file."""
-    return repairs_in(read_log(path, bundle.schema), bundle)
 
 
 def is_log(cells: Cells, bundle: Bundle) -> bool:
@@ -50,6 +44,24 @@ def repairs_in(cells: Cells, bundle: Bundle) -> Repairs:
             rows &= started > max(bundle.lives.repairs.get(machine, [-np.inf]))
         repairs.setdefault(machine, []).extend(ended[rows].tolist())
     return repairs
+
+
+def failures_in(cells: Cells | None, bundle: Bundle) -> Failures:
+    """From a log like the training one. A list of repairs tells of none."""
+    if cells is None or not is_log(cells, bundle):
+        return {}
+    names, started, ended = _logged(cells, bundle)
+    known, end = match_machines(names.names, set(bundle.lives.machines)), bundle.log.end
+    has_end = (
+        known_at(with_hours(cells, bundle.log), end, bundle.schema) >= started if end else False
+    )
+    assumed_back = np.where(has_end, -np.inf, ended)
+    failures: Failures = {}
+    for row in np.flatnonzero((_failed_in(cells, bundle.log) == 1) & (names.codes >= 0)):
+        name = names.names[names.codes[row]]
+        failure = Failure(started[row], assumed_back[row])
+        failures.setdefault(fold(known.get(name, name)), []).append(failure)
+    return failures
 
 
 def remarks_on(repairs: Repairs, bundle: Bundle) -> list[str]:

@@ -1,6 +1,6 @@
 """The one status of a machine, and how urgent it is, from its latest scored row."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import inf
 from typing import Any
@@ -13,8 +13,12 @@ Row = Mapping[str, Any]  # one scored row, with None for what is not judged
 # whose cause has gone, take the statuses "cleared", "shelved", "closed" and "repaired".
 STATUSES = (
     "alarm", "abnormal", "stuck", "silent", "cleared", "not judged",
-    "shelved", "closed", "repaired", "ok", "stopped",
+    "shelved", "closed", "repaired", "ok", "stopped", "failed", "out of service",
 )  # fmt: skip
+ABSENCES = {
+    "failed": "It has failed, and has not run since",
+    "out of service": "It stopped reporting long ago",
+}
 _ONLY_ABNORMAL = "health_alarm"  # says that a machine is unlike its past, not that it will fail
 _TIMES_LEFT = ("time_to_limit", "remaining")
 _HOUR = 3_600
@@ -40,6 +44,16 @@ def machine_status(row: Row, alarms: Mapping[str, str], silent: bool = False) ->
     soonest = (-inf if row.get(column) is None else -row[column] for column in _TIMES_LEFT)
     severities = (row.get(column) or 0 for column in _SEVERITIES)
     return Status(name, reason, (rank(name), *soonest, *severities))
+
+
+def is_judged(row: Row, alarms: Iterable[str]) -> bool:
+    """Whether any of these alarm columns says on or off."""
+    return any(row.get(alarm) is not None for alarm in alarms)
+
+
+def is_stopped(row: Row) -> bool:
+    """Whether the machine stood still at this reading."""
+    return "not running" in (row.get("flags") or "")
 
 
 def time_left(row: Row, clock: Clock) -> str | None:
@@ -78,8 +92,8 @@ def _name_and_reason(row: Row, alarms: Mapping[str, str], silent: bool) -> tuple
         return "silent", "It has stopped reporting"
     if "stuck" in flags:
         return "stuck", "A sensor repeats one value, which can hide a fault"
-    if "not running" in flags:
+    if is_stopped(row):
         return "stopped", None
-    if all(row.get(alarm) is None for alarm in alarms):
+    if not is_judged(row, alarms):
         return "not judged", (row.get("flags") or "").capitalize() or None
     return "ok", None

@@ -28,16 +28,25 @@ from forewarn.dataset.dataset import (
 )
 from forewarn.dataset.intake import Intake
 from forewarn.dataset.labels import Labeller
+from forewarn.dataset.lives import Repairs
 from forewarn.dataset.order import in_order
 from forewarn.dataset.outcome_sources import outcome_source, outline_of
 from forewarn.dataset.parsed import ORDER
 from forewarn.scoring.model import Scores
 from forewarn.scoring.scorer import Scorer
+from forewarn.service.absence import (
+    Failures,
+    failures_of,
+    gone_after,
+    has_failed,
+    joined,
+    marked_failures,
+)
 from forewarn.service.output import records
-from forewarn.service.status import Row, machine_status
+from forewarn.service.status import ABSENCES, Row, machine_status
 from forewarn.sources.cells import Cells, Words
 from forewarn.sources.flags import flags
-from forewarn.sources.names import listed
+from forewarn.sources.names import fold, listed
 from forewarn.sources.numbers import numbers
 from forewarn.sources.schema import Readings
 
@@ -70,6 +79,8 @@ class Summary:
     stuck: Counter[str] = field(default_factory=Counter)  # likewise
     remarks: list[str] = field(default_factory=list)
     silent: set[str] = field(default_factory=set)
+    failures: Failures = field(default_factory=dict)
+    absences: dict[str, str] = field(default_factory=dict)  # see `find_absences`
     tally: Any = 0
     latest: dict[str, tuple[tuple[bool, float], dict[str, Any]]] = field(default_factory=dict)
     outcomes: list[pd.DataFrame] = field(default_factory=list)  # events need whole histories
@@ -82,12 +93,28 @@ class Summary:
         self.stuck += other.stuck
         self.remarks += other.remarks
         self.silent |= other.silent
+        self.failures = joined(self.failures, other.failures)
         self.tally = self.tally + other.tally
         self.outcomes = self.outcomes + other.outcomes if self.rows <= limits.SNAPSHOTS // 4 else []
         for name, (recency, row) in other.latest.items():
             if name not in self.latest or recency >= self.latest[name][0]:
                 self.latest[name] = recency, row
         return self
+
+    def find_absences(self, bundle: Bundle, repairs: Repairs, logged: Failures) -> None:
+        """Once all is added up: which machines have "failed", or are "out of service"."""
+        if not (bundle.schema.series and bundle.schema.time):
+            return
+        last_times = {name: time for name, ((_, time), _) in self.latest.items()}
+        now, failures = max(last_times.values(), default=0), joined(self.failures, logged)
+        known, long_ago = bundle.scorer(repairs=repairs).tracker.repairs, now - gone_after(bundle)
+        for name, last in last_times.items():
+            repaired = known.get(fold(bundle.lives.identify(name)), [])
+            until = now + bundle.schema.clock.step
+            if has_failed(failures_of(name, failures, bundle), repaired, last, until):
+                self.absences[name] = "failed"
+            elif name in self.silent and last < long_ago:
+                self.absences[name] = "out of service"
 
     def lines(self, bundle: Bundle, log: Path | None) -> list[str]:
         scorer = bundle.scorer()
@@ -133,6 +160,7 @@ class Summary:
         statuses = {
             name: machine_status(row, alarms, name in self.silent)
             for name, (_, row) in self.latest.items()
+            if name not in self.absences
         }
         ranked = sorted(statuses, key=lambda name: statuses[name].urgency, reverse=True)
         pressing = [name for name in ranked if statuses[name].name not in _CALM]
@@ -147,9 +175,14 @@ class Summary:
         if series and len(pressing) > _SHOWN:
             lines.append(f"  and {len(pressing) - _SHOWN:,} more")
         if not pressing:
-            lines = ["No machine has an alarm at its latest reading."] if series else []
+            which = "machine in service" if self.absences else "machine"
+            lines = [f"No {which} has an alarm at its latest reading."] if series else []
         if earlier := [name for name in ranked if self.alarmed[name] and name not in pressing]:
             lines.append(f"An alarm was on earlier, and is off now, on {listed(earlier)}.")
+        latest_first = sorted(self.absences, key=lambda name: -self.latest[name][0][1])
+        for absence in ABSENCES:
+            if names := [name for name in latest_first if self.absences[name] == absence]:
+                lines.append(f"{absence.capitalize()}, the latest first: {listed(names)}.")
         return lines
 
     def _achieved(self, bundle: Bundle, log: Path | None) -> Counts:
@@ -197,6 +230,7 @@ def summarise(
     summary = Summary(
         len(readings),
         remarks=scorer.remarks(),
+        failures=marked_failures(bundle, cells, readings),
         tally=bundle.drift_reference.tally(readings.values[running]),
     )
     for name in alarms:

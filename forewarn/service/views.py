@@ -8,9 +8,11 @@ import numpy as np
 
 from forewarn.service.engine import Engine
 from forewarn.service.episodes import PRIORITIES, Episode
+from forewarn.service.machines import Machine
 from forewarn.service.page.fleet import Entry, machine_entry, most_urgent_first
 from forewarn.service.page.history import history_answer
 from forewarn.service.page.overview import overview
+from forewarn.service.status import Row, is_judged
 
 
 def newest_time(engine: Engine) -> float | None:
@@ -28,6 +30,7 @@ def fleet(engine: Engine) -> list[Entry]:
         for episode in _open(engine):
             open_episodes[episode.machine].append(episode.public())
         entered = {repair.machine: repair.time for repair in engine.repair_log.entered()}
+        absences = engine.absences()
         # The model may know of repairs that a replay has not reached, so those count only by now.
         entries = [
             machine_entry(
@@ -43,6 +46,8 @@ def fleet(engine: Engine) -> list[Entry]:
                 < engine.machines.last_repair(
                     machine.name, max(now, entered.get(machine.name, now))
                 ),
+                absence=absences.get(machine.name),
+                judged=_last_judged(engine, machine),
                 drift=machine.drift.found,
                 model=engine.model,
             )
@@ -82,7 +87,7 @@ def history(
     }
 
 
-def status(engine: Engine, sources: list[dict[str, Any]]) -> dict[str, Any]:
+def status(engine: Engine, sources: list[dict[str, Any]], catching_up: bool) -> dict[str, Any]:
     """The service's own state."""
     return {
         "live": True,
@@ -91,9 +96,18 @@ def status(engine: Engine, sources: list[dict[str, Any]]) -> dict[str, Any]:
         "now": newest_time(engine),
         "at": time.time(),
         "sources": sources,
+        "catching_up": catching_up,
         "notifications": engine.outbox.status(),
         "messages": list(engine.messages),
     }
+
+
+def _last_judged(engine: Engine, machine: Machine) -> tuple[float, Row] | None:
+    """What stands in for a latest reading that was not judged, unless a repair has outdated it."""
+    if not machine.judged or is_judged(machine.latest, engine.machines.scorer.alarms):
+        return None
+    repaired = engine.machines.last_repair(machine.name, machine.time)
+    return machine.judged if engine.bundle.schema.series and repaired <= machine.judged[0] else None
 
 
 def _open(engine: Engine) -> list[Episode]:

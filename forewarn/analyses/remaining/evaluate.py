@@ -106,7 +106,7 @@ def _held_out_and_latest(
     )
     latest = scored[scored["life"].isin(running)].drop_duplicates("life", keep="last")
     names = latest["machine"].str.removesuffix(TEST_SUFFIX)
-    return readings, latest.assign(machine=names, curve=latest[CURVE], repaired=False)
+    return readings, latest.assign(machine=names, curve=latest[CURVE], repaired=False, failed=False)
 
 
 def _curves_by_age(model: RemainingLife, readings: pd.DataFrame) -> Array:

@@ -45,7 +45,7 @@ class MaintenancePlan:
 
 def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> MaintenancePlan:
     """`latest` has each machine's last reading in service: its `machine`, `time` and `curve`,
-    and whether it was `repaired` since.
+    and whether it was `repaired` since, or has `failed`.
 
     With dates, the plan starts at the fleet's last reading. Without, each machine's own is now.
     """
@@ -53,8 +53,8 @@ def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> Mai
     now = np.full(len(time), time.max(initial=0)) if dated else time
     quantiles = model.quantiles(latest["curve"].to_numpy(float))
     silent = now - time > max(model.week, 2 * schema.clock.step)
-    repaired = latest["repaired"].to_numpy(bool)
-    judged = ~silent & ~repaired & ~np.isnan(quantiles[:, 0])
+    repaired, failed = latest["repaired"].to_numpy(bool), latest["failed"].to_numpy(bool)
+    judged = ~silent & ~repaired & ~failed & ~np.isnan(quantiles[:, 0])
     quantiles[~judged] = np.nan
     quantiles[judged] = after_surviving(quantiles[judged], (now - time)[judged])
 
@@ -63,6 +63,7 @@ def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> Mai
     due[judged] = schedule(quantiles[judged], model.costs, model.week, model.jobs_per_week)
     month = _MONTH if dated and model.week == WEEK else 4 * model.week
     notes = {
+        "not planned: it has failed": failed,
         "not planned: it was repaired since its last reading": repaired,
         "not planned: it has had no usable reading for too long": silent,
         "not planned: its sensors are missing, or show no trend yet": ~judged,

@@ -5,7 +5,7 @@ from math import isfinite
 from typing import Any
 
 from forewarn.core.clock import Clock
-from forewarn.service.status import Row, Status, machine_status, rank, time_left
+from forewarn.service.status import ABSENCES, Row, Status, machine_status, rank, time_left
 
 Entry = dict[str, Any]
 
@@ -23,20 +23,31 @@ def machine_entry(
     silent: bool = False,
     episodes: Sequence[Mapping[str, Any]] | None = None,
     repaired: bool = False,
+    absence: str | None = None,
+    judged: tuple[float, Row] | None = None,
     **more: Any,
 ) -> Entry:
     """A machine's line in the fleet, from its latest scored `row`, which was read at `time`.
 
     `episodes` are its open alarms; None where nobody handles alarms, as on a saved page.
-    `repaired` says that it was repaired after that row. `more` is passed on as it is.
+    `repaired` says that it was repaired after that row, and `absence` is one of ABSENCES.
+    `judged` is the time and row of an earlier reading, whose figures stand in because this one
+    has none. `more` is passed on as it is.
     """
     status = machine_status(row, alarms, silent)
     name, reason = status.name, status.reason
-    if repaired:
+    judged_at = None
+    if absence:
+        name, reason = absence, ABSENCES[absence]
+        row, status = dict.fromkeys(row), Status(name, reason, (time,))
+    elif repaired:
         name, reason = "repaired", "No reading has come since the repair"
         row = dict.fromkeys(row)
     elif episodes is not None:
         name, reason = _as_handled(status, episodes)
+    if judged and not (absence or repaired):
+        judged_at, row = judged[0], {**judged[1], "flags": row["flags"]}
+        status = machine_status(row, alarms, silent)  # for its place among its like
     unseen = any(episode["state"] == "new" for episode in episodes or ())
     return {
         "machine": machine,
@@ -46,6 +57,7 @@ def machine_entry(
         "time": time if isfinite(time) else None,
         "age": now - time if isfinite(now - time) else None,
         "scores": dict(row),
+        "judged": judged_at,
         "episodes": list(episodes or ()),
         _URGENCY: (rank(name), unseen, *status.urgency),
         **more,

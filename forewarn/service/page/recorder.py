@@ -167,7 +167,9 @@ class Recorder:
         """The fleet, and each machine's history. The more urgent get more detail."""
         histories = {name: past.history for name, past in self._pasts.items() if past.history}
         silent = summary.silent & histories.keys()
-        self._episodes.silent({name: float(histories[name].time[-1]) for name in silent})
+        expected = silent - summary.absences.keys()
+        self._episodes.gone(silent - expected)
+        self._episodes.silent({name: float(histories[name].time[-1]) for name in expected})
         episodes = defaultdict(list)
         for episode in self._episodes.changed.values():
             episodes[episode.machine].append(episode.public())
@@ -181,6 +183,7 @@ class Recorder:
                 "silent": name in silent,
                 "episodes": standing or None,
                 "repaired": repaired,
+                "absence": summary.absences.get(name),
             }
             entries.append(self._entry(name, row, time, now, **handling))
         entries = most_urgent_first(entries)

@@ -143,7 +143,7 @@ def _views(engine: Engine, follower: Follower) -> APIRouter:
     @router.get("/status", response_model=dict[str, Any])
     def status() -> Response:
         """The model, the source, the outbox and the latest messages."""
-        return Json(views.status(engine, follower.status()))
+        return Json(views.status(engine, follower.status(), follower.is_catching_up()))
 
     @router.get("/machines", response_model=list[dict[str, Any]])
     def machines() -> Response:

@@ -124,9 +124,9 @@ class App {
   freshness(problem) {
     if (!source.live) return h("span.badge.handled", "Saved copy");
     if (problem) return h("span.badge.alarm", "Not updating");
-    return this.fleet.status.sources.every(({ up }) => up)
-      ? h("span.badge.ok", "Live")
-      : h("span.badge.alarm", "Source down");
+    const { sources, catching_up } = this.fleet.status;
+    if (!sources.every(({ up }) => up)) return h("span.badge.alarm", "Source down");
+    return catching_up ? h("span.badge.handled", "Catching up") : h("span.badge.ok", "Live");
   }
 }
 

@@ -27,7 +27,8 @@ function gaugeEnd(figure, machines) {
 
 function headline(machines, noun) {
   const count = (...groups) => machines.filter(({ status }) => groups.includes(STATUSES[status].group)).length;
-  const urgent = count("alarm", "abnormal"), blind = count("blind"), all = counted(machines.length, noun);
+  const urgent = count("alarm", "abnormal"), blind = count("blind"), gone = count("past");
+  const all = counted(machines.length - gone, noun) + (gone ? " in service" : "");
   if (urgent) return `${WHOLE.format(urgent)} of ${all} need${urgent === 1 ? "s" : ""} attention`;
   if (blind) return `${WHOLE.format(blind)} of ${all} cannot be judged`;
   return count("handled") ? `No new alarm on ${all}` : `No alarm on ${all}`;
@@ -85,10 +86,11 @@ class FleetView {
         kind: "figure",
         direction: ["span", "deadline"].includes(figure.kind) ? 1 : -1,
         value: ({ scores }) => scores[figure.name],
-        cell: ({ scores, time }) => [
-          h("b", sayFigure(scores[figure.name], figure, clock, time)),
+        cell: ({ scores, time, judged, age }) => [
+          h("b", sayFigure(scores[figure.name], figure, clock, judged ?? time)),
           figure.kind === "span" && h("small", sayInterval(scores, figure, clock)),
           gauge(scores, figure, most),
+          judged != null && scores[figure.name] != null && h("small.judged", sayJudged({ judged, time, age }, clock)),
         ],
       };
     });

@@ -16,6 +16,8 @@ const STATUSES = {
   "repaired": { mark: "○", label: "Repaired", group: "ok" },
   "ok": { mark: "●", label: "No alarm", group: "ok" },
   "stopped": { mark: "○", label: "Stopped", group: "ok" },
+  "failed": { mark: "✕", label: "Failed", group: "past" },
+  "out of service": { mark: "–", label: "Out of service", group: "past" },
 };
 const GROUPS = {
   alarm: "in alarm",
@@ -23,6 +25,7 @@ const GROUPS = {
   blind: "not judged",
   handled: "to follow up",
   ok: "no alarm",
+  past: "failed or out of service",
 };
 
 const NUMBER = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
@@ -118,4 +121,9 @@ function sayMoment(seconds) {
 function sayAge(age, clock) {
   if (age == null) return "–";
   return age < clock.step ? "up to date" : `${saySpan(age, clock)} old`;
+}
+
+/** How old an entry's figures are, if its latest reading could not be judged. */
+function sayJudged({ judged, time, age }, clock) {
+  return judged != null && `as of ${saySpan(time - judged + (clock.kind === "dates" ? age : 0), clock)} ago`;
 }

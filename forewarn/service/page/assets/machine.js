@@ -103,6 +103,7 @@ class MachineView {
     const reasons = Object.values(status.alarms).map((column) => scores[column]);
     const facts = [
       status.series && `Last reading: ${sayTime(entry.time, clock)}`,
+      entry.judged != null && `figures ${sayJudged(entry, clock)}`,
       scores.flags && `flagged ${scores.flags}`,
       ...Object.entries(entry.drift ?? {}).map(([sensor, how]) => `drift in ${sensor}: ${how}`),
     ];
@@ -116,7 +117,7 @@ class MachineView {
       reasons.filter((reason) => reason && !told.has(reason)).map((reason) => h("p", `Also: ${reason}`)),
       h("p.quiet", facts.filter(Boolean).join(" · ")),
       h("div.tiles",
-        status.figures.map((figure) => tile(figure.label, sayFigure(scores[figure.name], figure, clock, entry.time),
+        status.figures.map((figure) => tile(figure.label, sayFigure(scores[figure.name], figure, clock, entry.judged ?? entry.time),
           sayInterval(scores, figure, clock) || limit(figure), figure.help)),
         status.details.map((name) => scores[name] && tile(capitalised(name.replaceAll("_", " ")), scores[name]))),
     ];
