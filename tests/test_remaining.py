@@ -125,6 +125,13 @@ def test_a_plan_follows_its_costs_its_limit_and_what_is_known_of_each_machine(pr
     assert notes["M1"].startswith("not planned") and "repaired since" in notes["M2"]
 
 
+def test_a_machine_that_has_failed_is_not_planned(project):
+    last = READINGS[READINGS["time"] == READINGS["time"].max()].iloc[0]
+    failure = LOG[:1].assign(machine=last["machine"], start=last["time"], end=pd.NaT)
+    row = project.model.plan(READINGS, failure).set_index("machine").loc[last["machine"]]
+    assert row["note"] == "not planned: it has failed" and pd.isna(row["service by"])
+
+
 @pytest.mark.parametrize(
     ("options", "said"),
     [(["--out", "data/raw/readings.csv"], "overwrite an input"), (["--out", "a.txt"], "in .csv")],
