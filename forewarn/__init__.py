@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from forewarn.models.rules import RuleListClassifier
     from forewarn.service.api import Model, Monitor, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["ForewarnError", "Model", "Monitor", "RuleListClassifier", "load"]
 
 _HOMES = {
