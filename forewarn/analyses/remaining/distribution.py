@@ -49,6 +49,22 @@ def after_surviving(quantiles: Array, elapsed: Array) -> Array:
     return np.maximum(np.reshape(later, quantiles.shape) - elapsed[:, None], 0)
 
 
+def at_least_as_likely(quantiles: Array, within: float, chance: Array) -> Array:
+    """The curves, with each one's chance of failing within a time raised to `chance` if it is less.
+
+    What is added falls evenly over that time.
+    """
+    own = chance_within(quantiles, within)
+    raised = quantiles.copy()
+    for row in np.flatnonzero(chance > own):
+        added = (chance[row] - own[row]) / (1 - own[row])
+        times = np.union1d(quantiles[row], [within])
+        failed = np.interp(times, quantiles[row], LEVELS)
+        mixed = added * np.minimum(times / within, 1) + (1 - added) * failed
+        raised[row] = np.interp(LEVELS, mixed, times)
+    return raised
+
+
 def summary(quantiles: Array, cap: float = np.inf) -> tuple[Array, Array, Array]:
     """The typical life left and the ends of its 90% interval, none beyond `cap`.
 
