@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import forewarn
 from forewarn.analyses.remaining.analysis import ANALYSIS
 from forewarn.analyses.remaining.inputs import Past
 from forewarn.analyses.remaining.results import RemainingStudy
+from forewarn.bundle.bundle import load_bundle, save_bundle
 from forewarn.cli import main
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.dataset import LIFE
@@ -89,6 +91,26 @@ def test_it_agrees_with_risk_at_the_horizon(finished):
     scores = model.score(pd.read_csv(finished("fleet") / "data/raw/readings.csv", nrows=20_000))
     assert (model.chance_of_failure(scores, "48h") - scores["risk"]).abs().mean() < 0.03
     assert scores["remaining"][scores["alarm"] == 1].median() < 48
+
+
+def test_a_plan_never_leaves_a_machine_in_alarm_for_weeks(finished, tmp_path, capsys):
+    """Here the life left is from age alone, and so knows nothing of what raised the alarm."""
+    bundle = load_bundle(finished("fleet") / "models/model.forewarn")
+    by_age = replace(bundle.models["remaining"], by_sensors=None)
+    save_bundle(
+        path := tmp_path / "m", replace(bundle, models=bundle.models | {"remaining": by_age})
+    )
+    readings = pd.read_csv(finished("fleet") / "data/raw/readings.csv", nrows=20_000)
+    scores = forewarn.load(path).score(readings)
+    worst = scores["risk"][scores["alarm"] == 1].idxmax()
+    until_then = readings[readings["Pump"] == readings["Pump"][worst]].loc[:worst]
+    until_then.to_csv(tmp_path / "now.csv", index=False)
+    main(["plan", f"{tmp_path}/now.csv", "--model", str(path), "--out", f"{tmp_path}/plan.csv"])
+    assert "from age alone" in capsys.readouterr().out
+    plan = pd.read_csv(tmp_path / "plan.csv").iloc[0]
+    assert plan["remaining [h]"] < 48 < scores["remaining"][worst]
+    assert plan["chance of failure in 7 days"] >= scores["risk"][worst] - 0.01
+    assert "risk alarm" in plan["note"]
 
 
 def test_evaluation_python_and_a_live_monitor_give_the_same_figures(project, study):

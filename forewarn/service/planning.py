@@ -24,6 +24,10 @@ from forewarn.sources.schema import Readings
 
 _PART = "remaining"
 _SHOWN = 10
+_BY_AGE_ALONE = (
+    "The life left comes from age alone: training could not show that the sensors tell more. "
+    "Before you follow the plan, read its backtest in the report."
+)
 
 
 def _model(bundle: Bundle) -> RemainingLife:
@@ -56,7 +60,7 @@ def with_plan_options(
     cost_breakdown: float | None,
     cost_wasted_life: float | None,
 ) -> Bundle:
-    """The bundle with its remaining life alone, and these in place of the project's params."""
+    """The bundle with only what a plan uses, and these in place of the project's params."""
     options = {
         "jobs_per_week": jobs_per_week,
         "cost_repair": cost_repair,
@@ -67,7 +71,8 @@ def with_plan_options(
     for name, value in given.items():
         if not 0 <= value < np.inf:
             raise ForewarnError(f"{name} is {value}. Give a number of 0 or more.")
-    return replace(bundle, models={_PART: replace(_model(bundle), **given)})
+    risk = {name: model for name, model in bundle.models.items() if name == "risk"}
+    return replace(bundle, models=risk | {_PART: replace(_model(bundle), **given)})
 
 
 def plan_readings(
@@ -78,6 +83,8 @@ def plan_readings(
     rows = pd.DataFrame(
         {"machine": readings.unit.categorical(), "time": readings.time, "curve": scores[CURVE]}
     )
+    if "risk" in scores:
+        rows["alarmed_risk"] = np.where(scores["alarm"] == 1, scores["risk"], 0)
     if bundle.schema.time is None:
         rows["time"] = 1.0 + rows.groupby("machine", observed=True).cumcount()
     misdated = pd.Series(scores["flags"], dtype=str).str.contains("dated ahead")
@@ -107,7 +114,8 @@ def plan_readings(
 
     failed = list(map(is_down, latest["machine"]))
     repaired = list(map(repaired_since, latest["machine"], latest["time"]))
-    return make_plan(model, latest.assign(repaired=repaired, failed=failed), bundle.schema)
+    horizon = bundle.schema.clock.span(bundle.label.horizon or 0, "label.horizon")
+    return make_plan(model, latest.assign(repaired=repaired, failed=failed), bundle.schema, horizon)
 
 
 def plan_file(bundle: Bundle, path: Path, out: Path, log: Path | None, new: bool) -> list[str]:
@@ -131,6 +139,7 @@ def plan_file(bundle: Bundle, path: Path, out: Path, log: Path | None, new: bool
     return [
         *remarks_on(repairs, bundle),
         *plan.sentences(schema.clock),
+        *([_BY_AGE_ALONE] if _model(bundle).by_age_alone else []),
         *(["Service first:"] if len(due) else []),
         *(f"  {row['machine']} by {row['service by']}" for _, row in due.iterrows()),
         f"The plan for all {len(plan.table):,} machines: {out}",

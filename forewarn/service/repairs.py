@@ -1,6 +1,5 @@
 """Repairs since the bundle was made, which restart a machine's history."""
 
-
 import numpy as np
 
 from forewarn.bundle.bundle import Bundle

@@ -38,6 +38,7 @@ class RemainingLifeAnalysis(Analysis):
 
     def readouts(self, model: Any, clock: Clock, horizon: str | None) -> list[Readout]:
         life = "The running time to expect before it fails, with a 90% interval."
+        life += " It comes from age alone, not from the sensors." if model.by_age_alone else ""
         service = "When a service is expected to cost least. Empty if none would pay."
         interval = "remaining_low", "remaining_high"
         return [

@@ -114,6 +114,11 @@ class RemainingLife:
     def alarm(self) -> None:
         """It only informs."""
 
+    @property
+    def by_age_alone(self) -> bool:
+        """Whether no reading has any say."""
+        return not (self.by_sensors or self.by_trend)
+
     def quantiles(self, curve: Array) -> Array:
         """For values of the CURVE column, the life left at each level, in clock units."""
         return curves_at(self._curves, curve)
