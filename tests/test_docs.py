@@ -32,7 +32,7 @@ def test_links_and_params_exist(page):
         assert (page.parent / link).exists()
     params = read_yaml(ROOT / "params.yaml")
     for section, key in re.findall(r"`(\w+)\.(\w+)[`:]", text):
-        assert section not in params or key in {*params[section], "html", "py"}
+        assert section not in params or key in {*params[section], "csv", "html", "py"}
 
 
 def test_the_limits_are_those_stated():

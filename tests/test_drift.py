@@ -22,8 +22,9 @@ def test_held_out_healthy_rows_are_quiet_until_a_sensor_shifts(finished, name):
         return list(usual.drifted(usual.tally(rows.to_numpy()), sensors))
 
     assert drifted(healthy) == []
+    deviations = 3 if name == "pump" else 2  # the rig's healthy runs differ by nearly 2
     for sensor in sensors:
-        shifted = healthy[sensor] + 3 * table.loc[split.train, sensor].std()
+        shifted = healthy[sensor] + deviations * table.loc[split.train, sensor].std()
         assert drifted(healthy.assign(**{sensor: shifted})) == [sensor]
 
 

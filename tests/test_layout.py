@@ -40,7 +40,14 @@ class Spy:
         return value if "" in keys else Spy(value, keys)
 
 
-@pytest.mark.parametrize(("example", "stages"), [("milling", STAGES), ("column", ["forecast"])])
+@pytest.mark.parametrize(
+    ("example", "stages"),
+    [
+        ("milling", [name for name in STAGES if name not in ("forecast", "remaining")]),
+        ("column", ["forecast"]),
+        ("fleet", ["remaining"]),
+    ],
+)
 def test_each_stage_declares_the_params_and_files_that_it_uses(
     copy_of, monkeypatch, example, stages
 ):
@@ -51,7 +58,7 @@ def test_each_stage_declares_the_params_and_files_that_it_uses(
             opened.add(Path(str(file).removesuffix(".partial")))
         return real_open(file, *arguments, **options)
 
-    for name in set(stages) - {"forecast"} or stages:
+    for name in stages:
         declared, params = PIPELINE[name], load_params(project / "params.yaml")
         opened.clear()
         with chdir(project.folder), monkeypatch.context() as patch:

@@ -52,7 +52,8 @@ def test_score_gives_what_the_pipeline_measured(finished, tmp_path, name):
         test = project.result("evaluation", Evaluation)
         same = matching(test.scores, scores, project)
         np.testing.assert_allclose(same["risk"], test.scores["risk"], atol=1e-6)
-        np.testing.assert_array_equal(same["alarm"], test.scores["alarm"])
+        # An alarm that cannot be judged catches nothing, so evaluation counts it as off.
+        np.testing.assert_array_equal(same["alarm"].fillna(0), test.scores["alarm"])
     raised = project.result("health", HealthStudy).alarms
     same = matching(raised, scores, project)
     np.testing.assert_allclose(same["health"], raised["times the limit"], rtol=1e-6)

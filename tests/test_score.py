@@ -7,9 +7,9 @@ import pytest
 from forewarn import Model
 from forewarn.bundle.bundle import load_bundle
 from forewarn.cli import main
+from forewarn.core import limits
 from forewarn.project.simulate.fleet import fleet
 from forewarn.project.simulate.milling import milling
-from forewarn.sources import files
 
 ALARMS = ["alarm", "health_alarm"]
 AIR, VIBRATION = "Air temperature [K]", "Vibration [mm/s]"
@@ -91,8 +91,8 @@ def test_readings_are_not_taken_for_repairs(score, pumps, tmp_path):
 def test_pieces_and_row_order_change_nothing(score, monkeypatch):
     table = fleet()[0][:7_000]
     whole, said = score("fleet", table)
-    assert "latest reading:\n  P10" in said
-    monkeypatch.setattr(files, "PIECE_CELLS", 8_000)
+    assert "is off now, on P10" in said
+    monkeypatch.setattr(limits, "PIECE_CELLS", 8_000)
     pd.testing.assert_frame_equal(score("fleet", table)[0], whole)
     backwards = score("fleet", table[::-1])[0][::-1].reset_index(drop=True)
     pd.testing.assert_frame_equal(backwards, whole)
@@ -137,7 +137,7 @@ def test_a_sensor_missing_after_a_repair_still_gets_its_baseline(finished, pumps
     repairs = pd.DataFrame({"machine": ["P105"], "time": [table["Time"][0]]})
     table.loc[150:, VIBRATION] += 5
     table.loc[:25, VIBRATION] = np.nan
-    assert model.score(table, repairs)["health_reason"].iloc[-1] == f"{VIBRATION} high"
+    assert model.score(table, repairs)["health_reason"].iloc[-1].startswith(f"{VIBRATION} high: ")
     table.loc[:100, VIBRATION] = np.nan
     assert model.score(table, repairs)["flags"].iloc[-1] == "no baseline"
 

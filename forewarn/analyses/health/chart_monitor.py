@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from forewarn.analyses.health.charts import NormalModel, by_model, chart, distances
+from forewarn.analyses.health.charts import WINDOW, NormalModel, by_model, chart, distances
 from forewarn.analyses.health.findings import Findings
 from forewarn.analyses.health.inputs import Inputs
 from forewarn.analyses.health.self_scaling import SelfScaling
@@ -46,8 +46,8 @@ class ChartMonitor:
 
     @property
     def warm_up(self) -> int:
-        """None is needed, since some charts judge each reading by itself."""
-        return 0
+        """Mild faults show only in recent means, so quiet says little until they are half full."""
+        return WINDOW // 2
 
     def assess(self, batch: Batch, sensors: list[str]) -> Assessment:
         """The score is the highest of the charts, each as a multiple of its limit."""
