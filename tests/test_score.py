@@ -105,9 +105,9 @@ def test_a_recent_slice_gets_the_alarms_of_the_full_history(finished, pumps):
     assert not (recent[ALARMS][:5] == 0).any(axis=None)
     judged = recent[recent["flags"].isna()]
     assert judged["alarm"].sum() > 5
-    pd.testing.assert_frame_equal(
-        judged[["risk", *ALARMS]], whole.loc[judged.index, ["risk", *ALARMS]]
-    )
+    pd.testing.assert_frame_equal(judged[ALARMS], whole.loc[judged.index, ALARMS])
+    np.testing.assert_allclose(judged["risk"], whole["risk"][judged.index], atol=0.05)
+    assert recent["risk"].iloc[30:].min() > 0.8  # its wear shows, though its rise was not seen
 
 
 def test_a_worn_stranger_is_not_called_healthy(finished, pumps):

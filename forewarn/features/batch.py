@@ -145,6 +145,11 @@ class Batch:
         return self.time - self._by_row(lambda stretch: stretch.life.first_seen, np.nan)
 
     @cached_property
+    def watched(self) -> Array:
+        """The time since the first reading of its life that was given, which a slice starts late."""
+        return self.time - self._by_row(lambda stretch: stretch.branch.watched_since, np.nan)
+
+    @cached_property
     def position(self) -> Array:
         """How many readings came before it since the last repair or outage."""
         return self._counted_from(lambda stretch: stretch.branch.position)

@@ -107,6 +107,11 @@ class Features:
         """Which of `described` are of one of these kinds."""
         return np.array([feature.kind in kinds for feature in self.described])
 
+    def filling(self, batch: Batch) -> Array:
+        """The rows whose record began in mid-life, too lately for the slowest trend to show."""
+        needed = self.scales[-1].length / 2 if self.scales and self.followed else 0
+        return batch.resumed & (batch.watched < needed)
+
     def transform(self, batch: Batch) -> Array:
         """Rows × `described`."""
         parts = [batch.values]
@@ -127,8 +132,7 @@ class Features:
         return with_combinations(np.column_stack(parts), self.combinations)
 
     def _levels(self, batch: Batch) -> list[Array]:
-        values = batch.corrected[:, self.followed]
         if self.scales:
-            return history.levels(batch, values, self.scales)
-        recent = batch.window("risk", values, self.reach)
+            return history.levels(batch, self.followed, self.scales)
+        recent = batch.window("risk", batch.corrected[:, self.followed], self.reach)
         return [recent.mean(self.smoothing), recent.trend(self.window), recent.spread(self.window)]

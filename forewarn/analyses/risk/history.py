@@ -37,17 +37,37 @@ def describe_levels(names: list[str], scales: list[Scale]) -> list[Feature]:
     ]
 
 
-def levels(batch: Batch, values: Array, scales: list[Scale]) -> list[Array]:
-    """Each like `values`: the shortest mean, each mean less the next longer one, and the spread.
+def levels(batch: Batch, columns: list[int], scales: list[Scale]) -> list[Array]:
+    """Each rows × `columns`: the shortest mean, each mean less the next longer one, and the spread.
 
     The spread is the mean step from one reading to the next: noise, whatever the level or trend.
     """
+    values = batch.corrected[:, columns]
     means = [_mean(batch, f"risk mean {at}", values, scale) for at, scale in enumerate(scales)]
+    if (batch.has_baseline & (batch.observed > batch.watched)).any():
+        means = _with_unseen_past(means, batch, batch.baseline[:, columns], scales)
     steps, lapsed = _steps(batch, "risk levels", values)
     spread = _mean(batch, "risk spread", np.abs(steps), scales[len(scales) // 2])
     trends = [shorter - longer for shorter, longer in pairwise(means)]
     parts = [means[0], *trends, spread]
     return [np.where(lapsed, np.nan, part) for part in parts] if lapsed.any() else parts
+
+
+def _with_unseen_past(
+    means: list[Array], batch: Batch, baseline: Array, scales: list[Scale]
+) -> list[Array]:
+    """The means of a record that starts after its machine's baseline was taken.
+
+    By themselves they would say that a worn machine had always read so, and show no trend. The
+    departure from the baseline is taken to have grown exponentially, over the longest scale.
+    """
+    unseen = np.nan_to_num(batch.observed - batch.watched).clip(0) * batch.has_baseline
+    filled = []
+    for mean, scale in zip(means, scales, strict=True):
+        weight = np.exp(-batch.watched / scale.length) * -np.expm1(-unseen / scale.length)
+        lag = scale.length / (scale.length + scales[-1].length)
+        filled.append(mean - np.nan_to_num((weight * lag)[:, None] * (mean - baseline)))
+    return filled
 
 
 def describe_increments(names: list[str], scales: list[Scale]) -> list[Feature]:

@@ -92,14 +92,15 @@ class RiskModel:
             incomplete[incomplete] = self.missing_key_inputs(
                 matrix[incomplete], has_baseline[incomplete]
             )
-        flags = None
+        filling = self.features.filling(batch)
+        flags = Flag.WARM_UP * filling
         if self.without_life:
-            flags = Flag.WARM_UP * batch.in_baseline | Flag.NO_BASELINE * batch.lacks_baseline
+            flags |= Flag.WARM_UP * batch.in_baseline | Flag.NO_BASELINE * batch.lacks_baseline
         return Assessment(
             {"risk": risk},
             excess,
             lambda on: self._texts(matrix[on], has_baseline[on]),
-            inconclusive=incomplete,
+            inconclusive=incomplete | filling,
             flags=flags,
         )
 
