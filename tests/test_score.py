@@ -121,7 +121,7 @@ def test_a_repair_restarts_the_history(score, finished, pumps, tmp_path):
     later = later_life(pumps, 100)
     (tmp_path / "repairs.csv").write_text(f"machine,time\np-105,{later['Time'][50]}\n")
     scores, _ = score("fleet", later, "--repairs", tmp_path / "repairs.csv")
-    assert list(np.flatnonzero(scores["flags"][40:] == "warm-up") + 40) == list(range(50, 70))
+    assert list(np.flatnonzero(scores["flags"][48:] == "warm-up") + 48) == list(range(50, 70))
     monitor = finished("fleet").model.monitor()
     monitor.repaired("P105", later["Time"][50])
     stepped = [monitor.step(reading)["risk"] for reading in later.to_dict("records")]

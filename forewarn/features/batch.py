@@ -146,7 +146,7 @@ class Batch:
 
     @cached_property
     def watched(self) -> Array:
-        """The time since the first reading of its life that was given, which a slice starts late."""
+        """How much of its life has been given: less than `observed` if these are a slice of it."""
         return self.time - self._by_row(lambda stretch: stretch.branch.watched_since, np.nan)
 
     @cached_property
