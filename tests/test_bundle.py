@@ -28,10 +28,20 @@ def rewritten(path, change):
     return path
 
 
-@pytest.mark.parametrize("name", ["model", "snapshots"])
-def test_a_bundle_of_format_1_gives_its_stored_scores(name):
-    expected = pd.read_parquet(STORED / f"{name}_scores.parquet")
-    scores = forewarn.load(STORED / f"{name}.forewarn").score(pd.read_csv(STORED / f"{name}.csv"))
+@pytest.mark.parametrize(
+    "name",
+    [
+        "format_1/model",
+        "format_1/snapshots",
+        "format_2/fleet",
+        "format_2/column",
+        "format_2/milling",
+    ],
+)
+def test_a_stored_bundle_gives_its_stored_scores(name):
+    stem = STORED.parent / name
+    expected = pd.read_parquet(f"{stem}_scores.parquet")
+    scores = forewarn.load(f"{stem}.forewarn").score(pd.read_csv(f"{stem}.csv"))
     pd.testing.assert_frame_equal(scores[expected.columns], expected, atol=1e-6, check_dtype=False)
 
 
@@ -39,8 +49,9 @@ def test_the_classes_store_what_the_format_says():
     assert stored_layout() == yaml.safe_load((ROOT / "docs/bundle-format.yaml").read_text())
 
 
-def test_params_of_format_1_still_open():
-    assert load_params(STORED / "params.yaml").label.horizon == "48h"
+@pytest.mark.parametrize("folder", ["format_1", "format_2"])
+def test_stored_params_still_open(folder):
+    assert load_params(STORED.parent / folder / "params.yaml").label.horizon == "48h"
 
 
 def test_scoring_runs_no_code_of_scikit_learn(finished):
