@@ -34,9 +34,9 @@ def replayed(bundle, readings, log):
     engine.outbox.post_notice = lambda notice, _clock: notices.append(notice)
     engine.start()
     if log is not None:
-        engine.add_repairs(repairs_in(Cells.of_frame(log, "The log"), bundle))
+        engine.add_repairs(repairs_in(Cells.from_frame(log, "The log"), bundle))
     for _, day in readings.sort_values("Time").groupby(readings["Time"].dt.floor("D")):
-        rows += [row for _, row in engine.answer(Cells.of_frame(day, "The replay"))]
+        rows += [row for _, row in engine.answer(Cells.from_frame(day, "The replay"))]
     episodes = {episode.id: episode for episode in engine.alarm_log.latest()}
     return pd.DataFrame(rows), notices, episodes
 

@@ -268,7 +268,7 @@ def test_parquet_partitions_with_an_unnamed_index(tmp_path):
     indexed = table.set_index("Time").rename_axis(None)
     indexed.to_parquet(tmp_path, partition_cols="Pump", index=True)
     assert_reads_as(tmp_path, table)
-    assert Cells.of_frame(indexed, "frame").find("Time")
+    assert Cells.from_frame(indexed, "frame").find("Time")
 
 
 def test_parquet_keys_of_any_type_become_text(tmp_path):

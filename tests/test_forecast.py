@@ -32,7 +32,7 @@ def trained(folder, table):
 def scored(project, signal):
     """One new run's scores."""
     data, table = project.data, upsets.runs(lambda _: np.asarray(signal, float), 1, seed=9)
-    readings = data.dataset.schema.parse(Cells.of_frame(table, "the run"))
+    readings = data.dataset.schema.parse(Cells.from_frame(table, "the run"))
     return pd.DataFrame(Scorer(data.transforms, [project.frozen("forecast")]).score(readings))
 
 

@@ -115,7 +115,7 @@ def test_a_reason_quotes_the_reading_and_what_the_conditions_led_one_to_expect(p
     table = shifted(with_a_season("Ambient"), "Vibration", -0.4)
     project = project_of(shifted(table, "Temperature", 8)[:TRAINING]).run(*STAGES)
     scorer = Scorer(project.data.transforms, [project.frozen("health")])
-    readings = project.data.dataset.schema.parse(Cells.of_frame(table, "table"))
+    readings = project.data.dataset.schema.parse(Cells.from_frame(table, "table"))
     scores, column = scorer.score(readings, expected=True), list(table).index("Temperature")
     read, expected = table["Temperature"].iloc[-1], scores[EXPECTED][-1, column]
     assert scores["health_reason"][-1] == (

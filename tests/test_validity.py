@@ -116,7 +116,7 @@ def test_a_machine_is_silent_only_if_another_goes_on_without_it():
 )
 def test_however_a_feed_is_cut_wrong_times_change_no_other_score(wrong, cuts):
     bundle, table = load_bundle(STORED / "model.forewarn"), pd.read_csv(STORED / "model.csv")[:130]
-    clean = bundle.schema.parse(Cells.of_frame(table, "The feed"))
+    clean = bundle.schema.parse(Cells.from_frame(table, "The feed"))
     days = np.array([wrong.get(row, 0) for row in range(len(table))])
     feed, scorer = replace(clean, time=clean.time + 86_400 * days), bundle.scorer()
     pieces = [scorer.score(feed.take(rows)) for rows in np.split(table.index, sorted(cuts))]

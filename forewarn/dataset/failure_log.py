@@ -95,7 +95,7 @@ def components_in(cells: Cells, column: str | None) -> Array:
     """Each entry's component, or "" where it is about the whole machine."""
     if not column:
         return np.full(len(cells), "", object)
-    words = Words.of(cells[column])
+    words = Words.from_column(cells[column])
     names = ["" if fold(name) in _NO_COMPONENT else name for name in words.names]
     return np.array([*names, ""], object)[words.codes]
 
@@ -142,7 +142,9 @@ def read_entries(
             "Name those columns."
         )
     cells = with_hours(read_logs(paths, schema), log)
-    names = Words.of(cells[log.unit]) if log.unit else Words.repeated(machines[0], len(cells))
+    names = (
+        Words.from_column(cells[log.unit]) if log.unit else Words.repeated(machines[0], len(cells))
+    )
     matches = match_machines(names.names, machines)
     intake.unmatched += [name for name in names.names if name not in matches]
     for name, machine in matches.items():
@@ -160,7 +162,7 @@ def read_entries(
         }
     )
     if log.kind:
-        has_no_kind = (Words.of(cells[log.kind]).codes < 0) & entries["failed"].isna()
+        has_no_kind = (Words.from_column(cells[log.kind]).codes < 0) & entries["failed"].isna()
         counts[WITHOUT_KIND] += int(has_no_kind.sum())
         entries = entries[~has_no_kind]
     for reason, column in [
@@ -185,7 +187,7 @@ def failed_in(cells: Cells, log: Log, remedy: str = _LIST_THE_KIND) -> Array:
     """1 for a failure, 0 for planned work, NaN for an entry that changes nothing."""
     if not log.kind:
         return np.ones(len(cells))
-    kinds = Words.of(cells[log.kind])
+    kinds = Words.from_column(cells[log.kind])
     lists = [([VERDICT_KIND, *log.ignored], np.nan), (log.repairs, 0.0), (log.failures, 1.0)]
     meaning = {fold(word): value for words, value in lists for word in words}
     for code, kind in enumerate(kinds.names):

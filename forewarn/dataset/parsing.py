@@ -134,7 +134,7 @@ class Parser:
         for name in schema.identifiers:
             columns[name] = cells[name].cast(pa.string()).to_pandas().str.strip()
         if self.label:
-            columns[LABEL] = Words.of(cells[self.label]).categorical()
+            columns[LABEL] = Words.from_column(cells[self.label]).categorical()
         if self.remaining:
             columns[LEFT] = numbers(cells, self.remaining, schema.read.decimal)
         sensors = pd.DataFrame(readings.values, columns=schema.sensors, copy=False)

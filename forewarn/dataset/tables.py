@@ -76,12 +76,12 @@ def entries_in(
     """One table of events or of repairs, as `Records.entries`."""
     cells = with_hours(cells, params.Log(time=table.time, time_of_day=table.time_of_day))
     if table.kind:
-        ignored = Words.of(cells[table.kind]).recoded(table.ignored).codes >= 0
+        ignored = Words.from_column(cells[table.kind]).recoded(table.ignored).codes >= 0
         cells = cells.take(np.flatnonzero(~ignored))
     if kind == REPLACEMENT:
         codes = components_in(cells, table.code)
     elif table.code:
-        words = Words.of(cells[table.code])
+        words = Words.from_column(cells[table.code])
         names = [name if name[0].isalpha() else f"{table.code} {name}" for name in words.names]
         codes = np.array([*names, _UNCODED], object)[words.codes]
     else:
@@ -129,7 +129,8 @@ def machines_in(
         **{name: numbers(cells, name, schema.read.decimal) for name in table.numbers},
         **{name: times_in(cells, name, schema) for name in table.dates},
         **{
-            name: np.array(Words.of(cells[name]).categorical(), object) for name in table.categories
+            name: np.array(Words.from_column(cells[name]).categorical(), object)
+            for name in table.categories
         },
     }
     listing = pd.DataFrame(columns, index=_machine_names(cells, table.unit, machines))
@@ -149,7 +150,7 @@ def _machine_names(cells: Cells, column: str | None, machines: list[str]) -> Arr
                 f"{cells.source} needs a column of machines. Name it as that table's `unit`."
             )
         return np.full(len(cells), machines[0], object)
-    words = Words.of(cells[column])
+    words = Words.from_column(cells[column])
     matches = match_machines(words.names, machines)
     return np.array([*(matches.get(name, name) for name in words.names), None], object)[words.codes]
 

@@ -118,7 +118,7 @@ class Model:
         return Monitor(self._bundle, new)
 
     def _cells(self, readings: pd.DataFrame) -> tuple[Cells, pd.Index]:
-        cells, schema = Cells.of_frame(readings, "The DataFrame"), self._bundle.schema
+        cells, schema = Cells.from_frame(readings, "The DataFrame"), self._bundle.schema
         if not is_long(cells, schema):
             return cells, readings.index
         cells = widened([cells], schema, cells.source, Counter())
@@ -182,7 +182,7 @@ def _with_frames(
 ) -> tuple[Bundle, Repairs, Failures]:
     def cells_of(tables: Tables, name: str) -> list[Cells]:
         frames = [tables] if isinstance(tables, pd.DataFrame) else tables or []
-        return [Cells.of_frame(frame, name) for frame in frames]
+        return [Cells.from_frame(frame, name) for frame in frames]
 
     listing, work = next(iter(cells_of(machines, "machines")), None), cells_of(repairs, "repairs")
     bundle, log = with_tables(bundle, cells_of(events, "events"), work, listing)

@@ -82,7 +82,7 @@ def _failed_in(cells: Cells, log: Log) -> Array:
 
 def _machines(cells: Cells, column: str | None, schema: Schema) -> Words:
     if column and (schema.unit or schema.per_file):
-        return Words.of(cells[column])
+        return Words.from_column(cells[column])
     return Words.repeated(THE_MACHINE, len(cells))
 
 

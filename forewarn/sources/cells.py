@@ -27,7 +27,7 @@ class Words:
     names: list[str]
 
     @classmethod
-    def of(cls, column: pa.Array) -> Self:
+    def from_column(cls, column: pa.Array) -> Self:
         """The words in a column, with the spellings of each merged."""
         return cls.as_written(column).merged()
 
@@ -96,7 +96,7 @@ class Cells:
     recorded: bool = False  # from a stored table, whose order of rows says something; not a feed
 
     @classmethod
-    def of_frame(cls, frame: pd.DataFrame, source: str) -> Self:
+    def from_frame(cls, frame: pd.DataFrame, source: str) -> Self:
         """A DataFrame's columns, with its index if that has a name or holds times."""
         if isinstance(frame.index, pd.DatetimeIndex) and not frame.index.name:
             frame = frame.rename_axis(TIME_INDEX)

@@ -103,5 +103,5 @@ def as_flags(words: Words, meanings: Mapping[str, float]) -> Array:
 
 def flags(cells: Cells, name: str, failure: str | None = None) -> Array:
     """1 for a failure, 0 for none, and NaN where the cell says neither."""
-    words = Words.of(cells[name])
+    words = Words.from_column(cells[name])
     return as_flags(words, label_meanings(word_counts(words), failure))

@@ -103,7 +103,7 @@ def _values(cells: Cells, read: Read) -> pd.Series:
     values = written.to_pandas().mask(poor_by_flags(cells), "flagged as bad")
     if not (read.quality and cells.find(read.quality)):
         return values
-    codes = Words.of(cells[read.quality])
+    codes = Words.from_column(cells[read.quality])
     named = Words(codes.codes, [f"quality {code}" for code in codes.names]).categorical()
     return values.mask(poor_by_code(codes, read.good), pd.Series(named).astype("str"))
 
@@ -111,7 +111,7 @@ def _values(cells: Cells, read: Read) -> pd.Series:
 def entries_of(cells: Cells, schema: Schema) -> pd.DataFrame:
     """One row for each logged value: machine, time, tag, and the value as it was written."""
     read = schema.read
-    tags = Words.of(cells[str(read.tag)])
+    tags = Words.from_column(cells[str(read.tag)])
     machines = Words.repeated("", len(cells)) if read.tag_separator else schema.machines(cells)
     series = machines.codes.astype(np.int64) * (len(tags.names) + 1) + tags.codes
     entries = pd.DataFrame(

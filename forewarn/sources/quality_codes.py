@@ -66,6 +66,6 @@ def poor_by_flags(cells: Cells) -> Array:
     poor = np.zeros(len(cells), bool)
     for name, column in cells.columns.items():
         if (means_good := flag_meaning(name)) is not None:
-            words, against = Words.of(column), NO if means_good else YES
+            words, against = Words.from_column(column), NO if means_good else YES
             poor |= words.lookup([fold(word) in against for word in words.names]) == 1
     return poor

@@ -108,9 +108,9 @@ class Schema:
     def machines(self, cells: Cells) -> Words:
         """Each row's machine: from its column, or from the name of its file or sheet."""
         if self.unit:
-            return Words.of(cells[self.unit])
+            return Words.from_column(cells[self.unit])
         if self.per_file and not cells.run and cells.find(FILE):
-            return Words.of(cells[FILE])
+            return Words.from_column(cells[FILE])
         return Words.repeated((self.per_file and self.part(cells)) or THE_MACHINE, len(cells))
 
     def part(self, cells: Cells) -> str:
@@ -189,7 +189,7 @@ class Schema:
                 )
             values = in_wanted
         if codes := name in self.read.quality_of and cells.find(self.read.quality_of[name]):
-            poor = poor_by_code(Words.of(cells[codes]), self.read.good)
+            poor = poor_by_code(Words.from_column(cells[codes]), self.read.good)
             values = np.where(poor, np.nan, values)
             if statuses is not None and poor.any():
                 statuses["poor quality"] += int(poor.sum())
@@ -205,9 +205,9 @@ class Schema:
         running = np.ones(len(cells))
         if self.condition:
             running = self.condition(
-                lambda name: self.measured(cells, name), lambda name: Words.of(cells[name])
+                lambda name: self.measured(cells, name), lambda name: Words.from_column(cells[name])
             )
-        categories = {name: Words.of(cells[name]) for name in self.categories}
+        categories = {name: Words.from_column(cells[name]) for name in self.categories}
         machines = self.machines(cells)
         times = self.times(cells, machines.codes)
         return Readings(machines, times, values, categories, np.abs(np.sign(running)))

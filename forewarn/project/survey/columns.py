@@ -40,7 +40,7 @@ class Column:
         """Its cells as text. Spellings are merged, unless they are times or many numbers."""
         column = self.cells[self.name]
         are_many = self.is_dates or (self.is_numeric and self.distinct > _MANY_VALUES)
-        return Words.as_written(column) if are_many else Words.of(column)
+        return Words.as_written(column) if are_many else Words.from_column(column)
 
     @cached_property
     def is_dates(self) -> bool:

@@ -156,7 +156,7 @@ class StoredReadings:
             dict(zip(stored.categories, json.loads(row or "[]"), strict=True)) for row in spelled
         ]
         categories = {
-            category: Words.of(pa.array([row.get(category) for row in words], pa.string()))
+            category: Words.from_column(pa.array([row.get(category) for row in words], pa.string()))
             for category in self._layout.categories
         }
         return Readings(
