@@ -4,17 +4,12 @@ Each analysis has a module here whose `rows(scratch)` yields a `Row` for each fi
 """
 
 from importlib import import_module
-from pathlib import Path
 
 import pandas as pd
 
 from tests.project import MIRROR
 
-ANALYSES = [
-    name
-    for name in ("health", "risk", "remaining", "warning")
-    if Path(__file__).with_name(f"{name}.py").exists()
-]
+ANALYSES = ["health", "risk", "remaining", "warning"]
 
 
 def main(scratch, analyses=()):
@@ -24,7 +19,8 @@ def main(scratch, analyses=()):
     for name in analyses or ANALYSES:
         print(f"\n## {name}\n\n| Set | Data | Metric | forewarn | Plain | Published |")
         print("|---|---|---|---|---|---|")
-        for row in import_module(f"{__name__}.{name}").rows(scratch / name):
+        (folder := scratch / name).mkdir()
+        for row in import_module(f"{__name__}.{name}").rows(folder):
             plain = _figure(row.plain) + (f" ({row.plain_method})" if row.plain_method else "")
             cells = [row.set, "real" if row.real else "simulated", row.metric]
             cells += [_figure(row.forewarn), plain, _figure(row.published)]

@@ -15,6 +15,7 @@ from forewarn.features.lives import KnownLives
 from forewarn.features.transforms import Transforms
 from forewarn.scoring.scorer import Scorer
 from forewarn.sources.files import run_name
+from forewarn.sources.pieces import with_day_order
 from forewarn.sources.schema import Schema
 
 
@@ -43,6 +44,15 @@ class Bundle:
     def with_schema(self, schema: Schema) -> Self:
         """The same models, reading their files in another way."""
         return replace(self, transforms=replace(self.transforms, schema=schema))
+
+    def with_day_order_of(self, path: Path) -> Self:
+        """The same models, reading day, month and year in the order that this file has them."""
+        schema = self.schema
+        if not (schema.time and schema.clock.kind == "dates"):
+            return self
+        return self.with_schema(
+            replace(schema, read=with_day_order(path, schema.read, schema.time))
+        )
 
     def scorer(self, new: bool = False, repairs: Repairs | None = None) -> Scorer:
         """One that has seen no reading yet."""

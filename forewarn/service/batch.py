@@ -24,7 +24,7 @@ from forewarn.service.summary import Summary, summarise
 from forewarn.sources.cells import Cells, Words
 from forewarn.sources.files import PARQUET, read_cells, suffix_of, tables_in
 from forewarn.sources.names import fold
-from forewarn.sources.pieces import wide_pieces, with_day_order
+from forewarn.sources.pieces import wide_pieces
 from forewarn.sources.schema import Readings
 
 Scored = tuple[pa.Table, Summary]
@@ -173,10 +173,8 @@ def score_file(
         require_page_name(page)
     if any(own and out.resolve() == own.resolve() for own in [*tables_in(path), repairs]):
         raise ForewarnError(f"--out {out} would overwrite an input. Give another name.")
+    bundle = bundle.with_day_order_of(path)
     schema = bundle.schema
-    if schema.time and schema.clock.kind == "dates":
-        schema = replace(schema, read=with_day_order(path, schema.read, schema.time))
-        bundle = bundle.with_schema(schema)
     entries = read_log(repairs, schema) if repairs else None
     repaired = repairs_in(entries, bundle) if entries else {}
     recorder = Recorder(bundle, repaired) if page else None

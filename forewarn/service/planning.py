@@ -19,7 +19,7 @@ from forewarn.scoring.recorded import score_record
 from forewarn.service.absence import Failures, failures_of, has_failed, joined, marked_failures
 from forewarn.service.repairs import failures_in, remarks_on, repairs_in
 from forewarn.sources.files import tables_in
-from forewarn.sources.pieces import wide_pieces, with_day_order
+from forewarn.sources.pieces import wide_pieces
 from forewarn.sources.schema import Readings
 
 _PART = "remaining"
@@ -124,10 +124,8 @@ def plan_file(bundle: Bundle, path: Path, out: Path, log: Path | None, new: bool
         raise ForewarnError(f"Cannot write {out}. Give --out a name that ends in .csv.")
     if out.resolve() in [file.resolve() for file in [*tables_in(path), log] if file]:
         raise ForewarnError(f"--out {out} would overwrite an input. Give another name.")
+    bundle = bundle.with_day_order_of(path)
     schema = bundle.schema
-    if schema.time and schema.clock.kind == "dates":
-        schema = replace(schema, read=with_day_order(path, schema.read, schema.time))
-        bundle = bundle.with_schema(schema)
     entries = read_log(log, schema) if log else None
     repairs = repairs_in(entries, bundle) if entries else {}
     readings, marked = _read(bundle, path)
