@@ -22,6 +22,8 @@ from forewarn.sources.live.opening import SourceOptions, open_source
 from forewarn.sources.live.source import TICK_SECONDS, Source
 
 _MOST_CONNECTIONS = 2_000
+# Longer than clients keep an idle connection, so that none is closed just as it is used again.
+_IDLE_SECONDS = 75
 _GRACE_SECONDS = 5
 
 
@@ -49,6 +51,7 @@ def serve(
                     log_level="error",
                     server_header=False,
                     limit_concurrency=_MOST_CONNECTIONS,
+                    timeout_keep_alive=_IDLE_SECONDS,
                     timeout_graceful_shutdown=_GRACE_SECONDS,
                 )
             )
