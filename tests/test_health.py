@@ -141,6 +141,14 @@ def test_without_labels_every_training_row_teaches_but_those_of_a_fault(project_
     assert study.in_alarm_at_end
 
 
+@pytest.mark.parametrize(("outage", "alarms"), [("6D", 0), ("0D", 1)])
+def test_a_lasting_step_is_the_new_normal_only_after_an_outage(project_of, outage, alarms):
+    table = shifted(pump(), by=1.5, rows=slice(1_100, None))
+    table.loc[1_100:, "Time"] += pd.Timedelta(outage)
+    scores = deployed_model(project_of(table[:TRAINING])).score(table[TRAINING:])
+    assert scores["health_alarm"].mean() == pytest.approx(alarms, abs=0.03)
+
+
 def fleet_of(machines, rows, memory=0.0, loudness=1, offsets=5):
     """Healthy machines, each with offsets of its own and slowly wandering readings."""
     wander = lfilter([1], [1, -memory], noise(rows + 200, machines, 4), axis=0)[200:]
@@ -184,6 +192,16 @@ def test_a_quiet_machine_is_not_judged_by_a_loud_ones_noise(project_of):
         rows = table["machine"] == machine
         assert alarm[rows & (table["cycle"] > 652)].mean() > 0.95
     assert alarm[table["cycle"].between(600, 649)].mean() < 0.05
+
+
+def test_every_machine_of_an_unlabelled_fleet_is_known_in_service(project_of):
+    loudness = np.tile([0.1, 3], 5)
+    table = fleet_of(10, 700, loudness=loudness)
+    table["c"] += 3 * loudness[table["machine"]] * (table["cycle"] >= 650)
+    model = deployed_model(project_of(dated(table[table["cycle"] < 500])))
+    alarm = model.score(dated(table[table["cycle"] >= 500]))["health_alarm"]
+    assert alarm[table["cycle"] < 650].groupby(table["machine"]).mean().max() < 0.1
+    assert alarm[table["cycle"] > 655].groupby(table["machine"]).mean().min() > 0.9
 
 
 def test_a_failure_log_does_not_make_one_machines_monitor_worse(project_of):

@@ -84,7 +84,7 @@ def test_which_departures_in_training_are_faults(episodes, is_fault):
     for start, stop in episodes:
         departed[start:stop] = True
     values[departed, 0] += 12
-    found = find_faults(values, trusted=np.arange(2_000) < 1_000)
+    found = find_faults(values, np.arange(2_000) < 1_000, restarts=np.zeros(2_000, bool))
     assert found[departed].mean() == is_fault
     assert found[~departed].sum() <= 3 * WINDOW
 

@@ -54,8 +54,28 @@ def make_split(table: pd.DataFrame, dataset: Dataset, settings: params.Split, wi
             return _split("time", ByPeriod(table, dataset, settings, gap), usable, given)
         if settings.by == "auto" and (later := _later(table, dataset, settings, gap, usable)):
             return later
+    if (
+        is_fleet
+        and settings.by == "auto"
+        and _is_watched_in_place(table, dataset, settings, usable)
+    ):
+        return _split("time", ByPeriod(table, dataset, settings, gap), usable, given)
     splitter = {"row": ByRow, "machine": ByMachine, "time": ByTime}[kind]
     return _split(kind, splitter(table, dataset, settings, gap), usable, given)
+
+
+def _is_watched_in_place(
+    table: pd.DataFrame, dataset: Dataset, settings: params.Split, usable: Array
+) -> bool:
+    """Whether these are unlabelled machines that run side by side, and most of them to the end.
+
+    They are the ones that will be monitored, so none should be left out of training.
+    """
+    if dataset.labelled or dataset.schema.clock.kind != "dates" or table[IN_TEST_FILE].any():
+        return False
+    time = table[TIME][usable]
+    is_late = (time >= time.quantile(1 - settings.test_size)).groupby(table[UNIT], observed=True)
+    return bool((is_late.any() & ~is_late.all()).mean() > 0.5)
 
 
 def _later(

@@ -87,7 +87,7 @@ def _of_partition(data: PreparedData, table: pd.DataFrame, request: Request) -> 
         if request.screened:
             rows.values[find_spikes(rows.values, schema.series)] = np.nan
         if finds_faults:
-            faulty = find_faults(rows.values, trusted[group], reach)
+            faulty = find_faults(rows.values, trusted[group], _restarts(every, group), reach)
             faults = [rows.time[run] for run in runs(faulty) if faulty[run.start]]
             left_out += [(name, times[0], times[-1], len(times)) for times in faults]
             rows = rows.take(~faulty)
@@ -95,6 +95,11 @@ def _of_partition(data: PreparedData, table: pd.DataFrame, request: Request) -> 
         kept.append(rows.thinned(request.most))
     stretches = pd.DataFrame(left_out, columns=list(_LEFT_OUT)).astype(_LEFT_OUT)
     return Collected(HealthyRows.joined(kept), names, count, stretches)
+
+
+def _restarts(every: HealthyRows, machine: Array) -> Array:
+    """Which of a machine's rows, given as positions, are the first after an outage or a repair."""
+    return np.asarray(~every.follows[machine] & (machine > machine[0]))
 
 
 def _healthy(

@@ -21,7 +21,8 @@ from forewarn.core.arrays import Array, at_random, evenly
 _RIDGE = 1e-5  # of a standardised input; sensors that copy each other leave no variance
 _LEAST_VARIANCE = 0.25  # of an input in a fold; it may be all but constant there
 _LAG_RIDGE = 0.3  # rows of prior, for each input, that other sensors do not predict it
-_NEIGHBOURS = 128
+_NEIGHBOUR_CELLS = 2_048  # readings × inputs: the fewer the inputs, the more a neighbour says ...
+_NEIGHBOUR_BOUNDS = (128, 512)  # ... within so many readings
 _NEIGHBOURS_IF_CURVED = 1_024
 _CURVED = 0.5  # distance to the nearest reading, over that in a Gaussian cloud of the same shape
 _PROBES = 1_000  # rows from which a usual distance is taken
@@ -103,7 +104,8 @@ def fit_model(rows: HealthyRows, plan: Plan) -> NormalModel:
     spread = np.sqrt(np.maximum(covariance.diagonal(), _tail_variance(sample)))
 
     metric = _inverse_root(np.eye(width) + plan.lasting)
-    count = min(_NEIGHBOURS_IF_CURVED if plan.curved else _NEIGHBOURS, len(scaled) // 2)
+    wanted = int(np.clip(_NEIGHBOUR_CELLS // width, *_NEIGHBOUR_BOUNDS))
+    count = min(_NEIGHBOURS_IF_CURVED if plan.curved else wanted, len(scaled) // 2)
     neighbours = at_random(scaled, count) @ metric  # evenly, they could fall in step with a cycle
     model = NormalModel(centre, np.ones(width), whitening, spread, metric, neighbours, None)
     return (

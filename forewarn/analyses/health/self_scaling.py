@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from forewarn.analyses.health.healthy_rows import BLOCKS, HealthyRows
-from forewarn.analyses.health.wander import BRIEF_ROWS
+from forewarn.analyses.health.wander import BRIEF_ROWS, allowances
 from forewarn.core.arrays import Array, mean_and_scale, ratio
 from forewarn.features.batch import Batch
 from forewarn.features.memory import Scope
@@ -15,7 +15,6 @@ from forewarn.features.memory import Scope
 _LEAST_READINGS = 100
 _SHARE_OF_HEALTHY_LIFE = 2 / 3
 _PRIOR_READINGS = 10
-_WANDER_GAIN = 20
 _UNLIKE = 3  # ratio of the noisier lives' noise to the quieter lives'
 _MOST_SCATTER = 2  # times the greatest in training, so that a spike cannot blind a machine
 
@@ -66,6 +65,6 @@ class SelfScaling:
         variance = (squares / (count + _PRIOR_READINGS)).clip(max=self.most_scatter**2)
         # What is not noise is wander, of which so few readings have shown only a part.
         wander = (1 - (noise + prior) / squares).clip(0)
-        scatter = np.sqrt(variance * (1 + _WANDER_GAIN * wander**2))
+        scatter = np.sqrt(variance * (1 + sum(allowances(slow=wander, fast=1 - wander))))
         from_start = batch.has_baseline & (seen[:, 0] == batch.life_position + 1)
         return np.where(count > 0, self.origin + mean, np.nan), scatter, from_start

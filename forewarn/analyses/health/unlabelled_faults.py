@@ -26,6 +26,7 @@ _MOST_EPISODES = 4
 _LEAST_FLEET = 4
 _BEYOND = 1.5  # times the fleet's reach
 _MOST_FAULTY = 0.55  # of all rows
+_LEAST_REBUILT = 0.25  # of all rows
 _MOST_LEFT_OUT = 0.35  # of the trusted rows
 _CORE = 0.75  # share of the trusted rows, the most ordinary, that shows how sensors relate
 _ROWS_PER_INPUT = 10
@@ -71,11 +72,14 @@ def fleet_reach(machines: list[Array]) -> Array | None:
     return np.quantile([ordered[-WINDOW] for ordered in distances], 0.75, axis=0)
 
 
-def find_faults(values: Array, trusted: Array, reach: Array | None = None) -> Array:
+def find_faults(
+    values: Array, trusted: Array, restarts: Array, reach: Array | None = None
+) -> Array:
     """Which rows of `values` (rows × inputs, in time order) lie in a fault.
 
     The `trusted` rows, most of which must be healthy, say what is usual. A departure within the
-    `reach` of other machines, such as a start-up, is usual too.
+    `reach` of other machines, such as a start-up, is usual too. So is a long one from one of the
+    `restarts` after an outage to the end: the machine was rebuilt, or its sensors were.
     """
     faulty = np.zeros(len(values), bool)
     if trusted.sum() < _LEAST_ROWS:
@@ -95,6 +99,9 @@ def find_faults(values: Array, trusted: Array, reach: Array | None = None) -> Ar
                 or (np.abs(values[run] - median) > _BEYOND * reach).sum(axis=0).max() > WINDOW
             )
             faulty[max(run.start - WINDOW, 0) : run.stop] |= beyond
+    *_, last = runs(faulty)
+    if restarts[last][: 2 * WINDOW].any() and last.start < (1 - _LEAST_REBUILT) * len(values):
+        faulty[last] = False
     # A machine that keeps departing in new ways, or mostly does, has no one usual state to go by.
     restless = (np.diff(faulty.astype(int), prepend=0) > 0).sum() > _MOST_EPISODES
     if restless or faulty.mean() > _MOST_FAULTY or faulty[trusted].mean() > _MOST_LEFT_OUT:

@@ -39,14 +39,19 @@ def wander_covariances(scaled: Array) -> tuple[Array, Array]:
 
     slow = _slow_share(components)
     slow = np.where(variances > _TIGHT, np.maximum(slow, slow_share[wandering].mean()), slow)
-    slow = slow.clip(max=_MOST_SLOW)
-    fast = (1 - _means(components, WINDOW).var(axis=0)).clip(_LEAST_FAST)
-    brief = (_BRIEF_GAIN * ((slow - _SLOW).clip(0) / fast) ** 2).clip(max=_MOST_BRIEF)
+    seen, brief = allowances(slow, fast=1 - _means(components, WINDOW).var(axis=0))
 
     # Two trends always correlate, so only their changes show whether they belong together.
     follows = np.abs(_changes(scaled).T @ _changes(components)) > _FOLLOWS
     loadings = scaled.T @ components / len(scaled) * (follows | wandering[:, None])
-    return loadings * (slow / (1 - slow)) ** 2 @ loadings.T, loadings * brief @ loadings.T
+    return loadings * seen @ loadings.T, loadings * brief @ loadings.T
+
+
+def allowances(slow: Array, fast: Array) -> tuple[Array, Array]:
+    """As multiples of a signal's variance, from its slow and fast shares: the two allowances."""
+    slow, fast = slow.clip(max=_MOST_SLOW), fast.clip(_LEAST_FAST)
+    brief = (_BRIEF_GAIN * ((slow - _SLOW).clip(0) / fast) ** 2).clip(max=_MOST_BRIEF)
+    return (slow / (1 - slow)) ** 2, brief
 
 
 def _means(values: Array, width: int) -> Array:
