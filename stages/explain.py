@@ -5,7 +5,7 @@ from pathlib import Path
 from forewarn.analyses.prepared import PreparedData
 from forewarn.analyses.risk.evaluate import Evaluation
 from forewarn.analyses.risk.explain import explain
-from forewarn.analyses.risk.held_out import score_held_out
+from forewarn.analyses.risk.held_out import restore_held_out
 from forewarn.analyses.risk.model import RiskModel
 from forewarn.analyses.risk.results import Comparison, Selection
 from forewarn.analyses.risk.threshold import Operating
@@ -16,8 +16,8 @@ from forewarn.project import stage
 
 def main(params: Params) -> None:
     model = archive.load(outputs.frozen_model("risk"), RiskModel)
-    data = PreparedData.load()
-    dataset, test = data.dataset, score_held_out(data, model, limit=None)
+    data, evaluation = PreparedData.load(), archive.load("data/evaluation.zip", Evaluation)
+    test = restore_held_out(data, model, evaluation.scores)
     explanation = explain(test, data, model, params.explain)
     archive.save("data/explanation.zip", explanation)
 
@@ -28,7 +28,7 @@ def main(params: Params) -> None:
     plots, selection = Path("plots/risk"), archive.load("data/selection.zip", Selection)
     risk.draw_models(archive.load("data/comparison.zip", Comparison), selection, plots)
     risk.draw_threshold(archive.load("data/operating.zip", Operating), plots)
-    risk.draw_test(archive.load("data/evaluation.zip", Evaluation), dataset, plots)
+    risk.draw_test(evaluation, data.dataset, plots)
     risk.draw_explanation(explanation, plots)
 
 

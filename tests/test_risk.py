@@ -11,7 +11,7 @@ from forewarn.analyses.risk.feature_choice import time_scales
 from forewarn.analyses.risk.savings import MODEL
 from forewarn.analyses.risk.training import Training, load_matrix
 from forewarn.core.clock import Clock
-from forewarn.dataset.dataset import TIME, UNIT
+from forewarn.dataset.dataset import LIFE, TIME, UNIT
 from tests.project import stages_until
 
 START, HOUR, HOURS = pd.Timestamp("2025-01-06"), pd.Timedelta("1h"), 900
@@ -87,6 +87,18 @@ def test_a_thinned_history_sets_as_good_an_alarm(project_on, monkeypatch):
     assert rows.groupby(UNIT)[TIME].diff().median() == 3 * 3_600
     assert project.metrics("test")["recall"] > 0.85
     assert project.metrics("test")["precision"] > 0.7
+
+
+def test_a_history_too_long_to_hold_is_learned_from_whole_lives(project_on, monkeypatch):
+    whole = project_on(sign=6).run(*stages_until("features")).result("training", Training)
+    cells = len(whole.rows) * len(whole.features.described)
+    monkeypatch.setattr(training, "_MOST_THINNED_CELLS", 0.6 * cells)
+    monkeypatch.setattr(training, "_LEAST_FAILURES", 10)
+    project = project_on(sign=6).run(*stages_until("evaluate"))
+    kept = project.result("training", Training).rows.groupby(LIFE).size()
+    assert 0.4 < kept.sum() / len(whole.rows) < 0.6
+    assert kept.equals(whole.rows.groupby(LIFE).size()[kept.index])
+    assert project.metrics("test")["recall"] > 0.85
 
 
 def test_failures_in_gaps_are_missed_and_a_catch_costs_its_repair(project_on):

@@ -62,6 +62,10 @@ class PreparedData:
         sides = self.split.sides(table)
         return {"train": sides.train, "test": sides.test, "all": table[ACTIVE].to_numpy()}[side]
 
+    def rows(self, side: Side) -> pd.DataFrame:
+        """One side's rows without their sensors."""
+        return pd.concat(self.map(_side, side, "partitions read"))
+
     def batches(self, table: pd.DataFrame, wanted: Array | None = None) -> Iterator[Batch]:
         """The rows in service, as a model gets them. `batch.rows` are positions in the table.
 
@@ -108,10 +112,12 @@ def _on_partition(shared: tuple[PreparedData, Callable[..., Result], Any], numbe
     return function(data, data.partitions.read(number), argument)
 
 
+def _side(data: PreparedData, table: pd.DataFrame, side: Side) -> pd.DataFrame:
+    return table.drop(columns=data.dataset.schema.sensors)[data.rows_on(side, table)]
+
+
 def _scored_side(
     data: PreparedData, table: pd.DataFrame, shared: tuple[Sequence[FrozenModel], Side, bool]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     models, side, reasons = shared
-    wanted = data.rows_on(side, table)
-    rows = table.drop(columns=data.dataset.schema.sensors)[wanted]
-    return rows, data.scored(table, models, wanted, reasons)
+    return _side(data, table, side), data.scored(table, models, data.rows_on(side, table), reasons)

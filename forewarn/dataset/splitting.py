@@ -71,7 +71,8 @@ def _is_watched_in_place(
 
     They are the ones that will be monitored, so none should be left out of training.
     """
-    if dataset.labelled or dataset.schema.clock.kind != "dates" or table[IN_TEST_FILE].any():
+    has_outcomes = dataset.labelled or dataset.failed_lives
+    if has_outcomes or dataset.schema.clock.kind != "dates" or table[IN_TEST_FILE].any():
         return False
     time = table[TIME][usable]
     is_late = (time >= time.quantile(1 - settings.test_size)).groupby(table[UNIT], observed=True)

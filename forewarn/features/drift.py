@@ -52,12 +52,10 @@ class DriftReference:
     def tally(self, values: Array) -> Array:
         """By sensor: readings, their sum, and those far outside the range. Tallies add up."""
         usual_range = np.array([self.lowest[0], self.highest[0]])
-        values = np.where(find_sentinels(values, usual_range), np.nan, values)
-        present = ~np.isnan(values)
+        present = ~(np.isnan(values) | find_sentinels(values, usual_range))
         outside = (values < self.lowest[0] - self.scale) | (values > self.highest[0] + self.scale)
-        return np.array(
-            [present.sum(axis=0), values.sum(axis=0, where=present), outside.sum(axis=0)]
-        )
+        parts = present, np.where(present, values, 0), present & outside
+        return np.array([np.einsum("ij->j", part, dtype=float) for part in parts])
 
     def drifted(self, tally: Array, sensors: list[str]) -> dict[str, str]:
         """For each sensor that has, how."""

@@ -184,7 +184,7 @@ def _recurrence(window: Window, decay: Array | float) -> Array:
     from scipy.linalg.lapack import dtbtrs
 
     rows, columns = window.values.shape
-    if not window.values.size:
+    if not (window.values.size and np.any(decay)):
         return window.values
     by_column = np.shape(decay)[-1:] not in ((), (1,))
     factors = np.zeros((rows, columns if by_column else 1), order="F")

@@ -24,7 +24,7 @@ from forewarn.features.transforms import Transforms
 from forewarn.sources.names import fold
 from forewarn.sources.schema import Readings
 
-_CELLS_PER_BATCH = 400_000  # so that a batch's arrays fit the processor's cache
+_CELLS_PER_BATCH = 200_000  # so that a batch's arrays fit the processor's cache
 _LEAST_ROWS_PER_BATCH = 1_000
 _FALSE_START = 3  # readings: so few before an outage were more likely dated wrongly
 _MOST_REMARKS = 100

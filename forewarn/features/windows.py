@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from forewarn.core.arrays import Array, ratio
+from forewarn.core.arrays import Array
 
 
 def lagged(values: Array, rows: int, before: float = np.nan) -> Array:
@@ -19,24 +19,34 @@ def lagged(values: Array, rows: int, before: float = np.nan) -> Array:
     return shifted
 
 
+def plus_lagged(values: Array, rows: int, earlier: Array | None = None) -> Array:
+    """Each row plus the row of `earlier`, or else its own, from `rows` rows before, if any."""
+    total, earlier = np.empty_like(values), values if earlier is None else earlier
+    total[:rows] = values[:rows]
+    np.add(values[rows:], earlier[: max(len(values) - rows, 0)], out=total[rows:])
+    return total
+
+
 def window_sum(values: Array, width: int) -> Array:
     """Each row plus the `width - 1` before it, by doubling: log(width) passes."""
-    total, covered = np.zeros(values.shape), 0
+    total, covered = values, 0
     block, size = values, 1
     while True:
         if width & size:
-            total[covered:] += block[: max(len(block) - covered, 0)]
+            total = plus_lagged(total, covered, block) if covered else block
             covered += size
         if covered == width:
             return total
-        block, size = block + lagged(block, size, 0), size * 2
+        block, size = plus_lagged(block, size), size * 2
 
 
 def window_mean(values: Array, width: int) -> Array:
     """The mean of the readings among the last `width` rows; NaN where there are none."""
-    present = ~np.isnan(values)
-    count = window_sum(present.astype(float), width)
-    return ratio(window_sum(np.where(present, values, 0), width), count)
+    missing, readings = np.isnan(values), values.copy()
+    readings[missing] = 0
+    count = window_sum((~missing).astype(np.min_scalar_type(width)), width)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(window_sum(readings, width) / count)
 
 
 def window_spread(values: Array, width: int) -> Array:

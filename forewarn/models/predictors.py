@@ -33,7 +33,7 @@ class Encoding:
 
     def apply(self, features: Array, filled: bool = True) -> Array:
         """Rows × inputs, from rows × features."""
-        inputs = features[:, self.columns]
+        inputs = features.take(self.columns, axis=1)
         for at in np.flatnonzero(self.levels >= 0):
             inputs[:, at] = inputs[:, at] == self.levels[at]
         if filled:
@@ -56,8 +56,8 @@ class Linear:
         inputs = self.encoding.apply(features)
         inputs = inputs if self.bounds is None else inputs.clip(*self.bounds)
         # Not a matrix product, whose rounding depends on how many rows come at once.
-        terms = np.ascontiguousarray(inputs * self.weights)
-        return 1 / (1 + np.exp(-np.clip(terms.sum(axis=1) + self.bias, -700, 700)))
+        inputs *= self.weights
+        return 1 / (1 + np.exp(-np.clip(inputs.sum(axis=1) + self.bias, -700, 700)))
 
 
 @dataclass(frozen=True)

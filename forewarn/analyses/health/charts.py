@@ -14,7 +14,7 @@ import numpy as np
 
 from forewarn.core.arrays import Array, ratio, runs
 from forewarn.features.memory import Memory
-from forewarn.features.windows import Window, lagged, window_sum
+from forewarn.features.windows import Window, plus_lagged, window_sum
 
 WINDOW = 16  # readings in a recent mean
 LATEST = 4  # of them, those that must still bear it out
@@ -174,7 +174,10 @@ class Charted:
 
 def distances(joint: Array, by_sensor: Array, leniency: Array) -> Array:
     """Rows × charts. `leniency` (SENSOR_CHARTS × inputs) divides each sensor's statistic."""
-    return np.sqrt(np.hstack([joint, (by_sensor / leniency).max(axis=2)]).clip(0))
+    # Over a short last axis, `reduceat` is twice as quick as `max`.
+    starts = np.arange(0, by_sensor.size, by_sensor.shape[2])
+    worst = np.maximum.reduceat((by_sensor / leniency).ravel(), starts)
+    return np.sqrt(np.hstack([joint, worst.reshape(by_sensor.shape[:2])]).clip(0))
 
 
 def chart(models: Sequence[NormalModel], chosen: Array, inputs: Array, memory: Memory) -> Charted:
@@ -215,7 +218,9 @@ def chart(models: Sequence[NormalModel], chosen: Array, inputs: Array, memory: M
 
 
 def _zero_filled(values: Array) -> Array:
-    return np.where(np.isnan(values), 0, values)
+    filled = values.copy()
+    filled[np.isnan(filled)] = 0
+    return filled
 
 
 def recent_mean(values: Array) -> Array:
@@ -223,7 +228,7 @@ def recent_mean(values: Array) -> Array:
     latest = window_sum(values, LATEST)
     total, covered = latest, LATEST
     while covered < WINDOW:
-        total, covered = total + lagged(total, covered, 0), 2 * covered
+        total, covered = plus_lagged(total, covered), 2 * covered
     return _borne_out(total / WINDOW, latest / LATEST)
 
 
@@ -232,7 +237,10 @@ def _borne_out(longer: Array, shorter: Array) -> Array:
 
     So an alarm clears soon after its cause does, rather than a whole window later.
     """
-    return np.asarray(longer.clip(2 * shorter.clip(max=0), 2 * shorter.clip(min=0)))
+    # That is the median of the three, in fewer passes than `clip` with arrays for bounds takes.
+    twice = 2 * shorter
+    lower, upper = np.minimum(longer, twice), np.maximum(longer, twice, out=twice)
+    return np.maximum(lower, upper.clip(-np.inf, 0, out=upper), out=upper)
 
 
 def slow_mean(residuals: Array, recent: Array, memory: Memory) -> Array:

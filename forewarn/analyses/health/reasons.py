@@ -1,5 +1,7 @@
 """What each sensor should have read, and which of them to name in an alarm's reason."""
 
+from math import floor, isfinite, log10
+
 import numpy as np
 
 from forewarn.analyses.health.charts import NormalModel
@@ -64,9 +66,9 @@ def healthy_distance(inputs: int) -> float:
 def departure(name: str, read: float, expected: float, averaged: bool) -> str:
     """Such as 'Vibration high: 3.12, expected 2.50'."""
     gap, size = abs(read - expected), max(abs(read), abs(expected))
-    if not np.isfinite(gap) or gap == 0:
+    if not isfinite(gap) or gap == 0:
         return f"{name} unusual"
-    decimals = max(1 - int(np.floor(np.log10(gap))), 2 - int(np.floor(np.log10(size))), 0)
+    decimals = max(1 - floor(log10(gap)), 2 - floor(log10(size)), 0)
     style = ".3g" if size >= 1e9 or decimals > 8 else f".{decimals}f"
     word, lately = "high" if read > expected else "low", " on average" if averaged else ""
     return f"{name} {word}: {read:{style}}{lately}, expected {expected:{style}}"

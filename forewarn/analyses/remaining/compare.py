@@ -1,6 +1,7 @@
 """Cross-validation over whole machines: do the sensors tell more than age alone?"""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from forewarn.analyses.remaining.indices import Indices
 from forewarn.analyses.remaining.inputs import Past
 from forewarn.analyses.remaining.metrics import log_loss
 from forewarn.analyses.remaining.model import Ensemble
-from forewarn.analyses.remaining.network import Network, fit_network
+from forewarn.analyses.remaining.network import Design, Network, fit_networks
 from forewarn.core.arrays import Array
 
 AGE_ALONE = "age alone"
@@ -52,42 +53,50 @@ class Comparison:
     beats_age: bool
 
 
+class _CrossFit(NamedTuple):
+    """A network for each fold, and each reading's score from the one that never saw it."""
+
+    networks: list[Network]
+    scores: Array
+
+
 def compare(examples: Examples, seed: int) -> Comparison:
     """Needs LEAST_FAILURES failed lives with readings in the sample."""
-    outcomes, rng = examples.outcomes, np.random.default_rng(seed)
-    folds, *further = (_assign_folds(examples, rng) for _ in range(_REPEATS))
-    fitted = {each.name: _cross_fit(examples, each, folds, rng) for each in CANDIDATES}
-    curves = {name: _curves(examples, scores, folds) for name, (scores, _) in fitted.items()}
-    best = min(
-        CANDIDATES,
-        key=lambda each: log_loss(curves[each.name], outcomes, examples.typical_life).mean(),
-    )
-
-    repeats = [fitted[best.name], *(_cross_fit(examples, best, other, rng) for other in further)]
-    scores = np.mean([scores for scores, _ in repeats], axis=0)
-    curves[best.name] = _curves(examples, scores, folds)
-    curves = {AGE_ALONE: _curves_by_age(examples, folds), **curves}
-    by_age, by_sensors = (
-        log_loss(curves[name], outcomes, examples.typical_life) for name in (AGE_ALONE, best.name)
-    )
-    return Comparison(
-        curves,
-        best,
-        Ensemble(
-            [network for _, networks in repeats for network in networks],
-            calibrate(scores, outcomes.left, outcomes.failed, examples.life),
-        ),
-        _surely_positive(by_age - by_sensors, examples.groups(_FOLDS)[examples.life]),
-    )
-
-
-def fit_with_less_past(examples: Examples, best: Candidate, past: Past, seed: int) -> Ensemble:
-    """For the machines of which less is known. Being calibrated too, its intervals are wider."""
     rng = np.random.default_rng(seed)
-    candidate = replace(best, indices=replace(best.indices, past=past))
-    scores, networks = _cross_fit(examples, candidate, _assign_folds(examples, rng), rng)
-    curves = calibrate(scores, examples.left, examples.outcomes.failed, examples.life)
-    return Ensemble(networks, curves)
+    folds, *further = (_assign_folds(examples, rng) for _ in range(_REPEATS))
+
+    def losses(curves: Array) -> Array:
+        return log_loss(curves, examples.outcomes, examples.typical_life)
+
+    fits = _cross_fits(examples, [(candidate, folds) for candidate in CANDIDATES], rng)
+    curves = {AGE_ALONE: _curves_by_age(examples, folds)}
+    for candidate, fit in zip(CANDIDATES, fits, strict=True):
+        curves[candidate.name] = _curves(examples, fit.scores, folds)
+    best = min(CANDIDATES, key=lambda candidate: losses(curves[candidate.name]).mean())
+
+    # The winner is judged against age as it will be deployed: with its repeats averaged.
+    repeats = [fits[CANDIDATES.index(best)]]
+    repeats += _cross_fits(examples, [(best, other) for other in further], rng)
+    networks = [network for fit in repeats for network in fit.networks]
+    averaged = _CrossFit(networks, np.mean([fit.scores for fit in repeats], axis=0))
+    curves[best.name] = _curves(examples, averaged.scores, folds)
+    gain = losses(curves[AGE_ALONE]) - losses(curves[best.name])
+    beats_age = _surely_positive(gain, examples.groups(_FOLDS)[examples.life])
+    return Comparison(curves, best, _calibrated(examples, averaged), beats_age)
+
+
+def fit_with_less_past(examples: Examples, best: Candidate, seed: int) -> list[Ensemble]:
+    """One for each `Past` but the whole. Being calibrated too, their intervals are wider."""
+    rng = np.random.default_rng(seed)
+    folds = _assign_folds(examples, rng)
+    poorer = [replace(best, indices=replace(best.indices, past=past)) for past in list(Past)[1:]]
+    fits = _cross_fits(examples, [(candidate, folds) for candidate in poorer], rng)
+    return [_calibrated(examples, fit) for fit in fits]
+
+
+def _calibrated(examples: Examples, fit: _CrossFit) -> Ensemble:
+    curves = calibrate(fit.scores, examples.left, examples.outcomes.failed, examples.life)
+    return Ensemble(fit.networks, curves)
 
 
 def _assign_folds(examples: Examples, rng: np.random.Generator) -> Array:
@@ -100,23 +109,25 @@ def _assign_folds(examples: Examples, rng: np.random.Generator) -> Array:
     return (np.argsort(order) % _FOLDS)[groups]
 
 
-def _cross_fit(
-    examples: Examples, candidate: Candidate, folds: Array, rng: np.random.Generator
-) -> tuple[Array, list[Network]]:
-    """A network for each fold, and each reading's score from the one that never saw it."""
+def _cross_fits(
+    examples: Examples, jobs: list[tuple[Candidate, Array]], rng: np.random.Generator
+) -> list[_CrossFit]:
+    """Each candidate on the folds that it is paired with."""
     inputs = np.hstack([examples.levels.reshape(len(examples.left), -1), examples.context])
     left, failed = examples.left / examples.typical_life, examples.outcomes.failed
-    scores, networks = np.zeros(len(left)), []
-    for fold in range(_FOLDS):
-        held_out = folds[examples.life] == fold
-        rows = ~held_out
-        mixing = candidate.indices.mixing(
-            examples.levels[rows], examples.context.shape[1], left[rows], failed[rows]
-        )
-        network = fit_network(inputs[rows], mixing, left[rows], failed[rows], candidate.decay, rng)
-        scores[held_out] = network.predict(inputs[held_out])
-        networks.append(network)
-    return scores, networks
+    designs, context = [], examples.context.shape[1]
+    for candidate, folds in jobs:
+        for rows in (folds[examples.life] != fold for fold in range(_FOLDS)):
+            levels = examples.levels[rows]
+            mixing = candidate.indices.mixing(levels, context, left[rows], failed[rows])
+            designs.append(Design(rows, mixing, candidate.decay))
+    networks = fit_networks(inputs, left, failed, designs, rng)
+    fits = [_CrossFit([], np.zeros(len(left))) for _ in jobs]
+    for number, (network, design) in enumerate(zip(networks, designs, strict=True)):
+        fit = fits[number // _FOLDS]
+        fit.networks.append(network)
+        fit.scores[~design.rows] = network.predict(inputs[~design.rows])
+    return fits
 
 
 def _curves(examples: Examples, scores: Array, folds: Array) -> Array:

@@ -22,7 +22,7 @@ from forewarn.analyses.remaining.examples import (
     training_lives,
 )
 from forewarn.analyses.remaining.extrapolation import Extrapolation
-from forewarn.analyses.remaining.inputs import Inputs, Past
+from forewarn.analyses.remaining.inputs import Inputs
 from forewarn.analyses.remaining.model import RemainingLife, SensorModel
 from forewarn.analyses.remaining.plan import WEEK
 from forewarn.analyses.remaining.survival import ENOUGH_FAILURES, Lifetimes
@@ -114,9 +114,7 @@ def _extrapolation(data: PreparedData, params: Params, typical_life: float) -> E
 def _sensor_model(
     inputs: Inputs, examples: Examples, comparison: Comparison, seed: int
 ) -> SensorModel:
-    fallbacks = [
-        fit_with_less_past(examples, comparison.best, past, seed) for past in list(Past)[1:]
-    ]
+    fallbacks = fit_with_less_past(examples, comparison.best, seed)
     unseen_starts = (~examples.lives.start_known[examples.failed_lives]).sum()
     enough = min(ENOUGH_FAILURES, len(examples.failed_lives) / 2)
     return SensorModel(inputs, [comparison.ensemble, *fallbacks], bool(unseen_starts < enough))

@@ -68,12 +68,23 @@ class _WithRivals:
 def score_held_out(data: PreparedData, model: RiskModel, limit: SensorLimit | None) -> HeldOut:
     """A row that is not judged counts as quiet."""
     rows, scores = data.score([_WithRivals(model, limit)], "test")
-    known = rows[LABEL].notna().to_numpy()
-    unseen = _unseen_failures(rows, data.dataset, data.split)
-    rows, scores = rows[known], scores[known]
+    return _held_out(rows, scores[rows[LABEL].notna()], data, model)
+
+
+def restore_held_out(data: PreparedData, model: RiskModel, recorded: pd.DataFrame) -> HeldOut:
+    """From `Evaluation.scores`, without scoring again. Its scores are only the risk and alarm."""
+    return _held_out(data.rows("test"), recorded[["risk", "alarm"]], data, model)
+
+
+def _held_out(
+    rows: pd.DataFrame, scores: pd.DataFrame, data: PreparedData, model: RiskModel
+) -> HeldOut:
+    """`scores` are of the test `rows` whose outcome is known."""
+    unseen, rows = _unseen_failures(rows, data.dataset, data.split), rows[rows[LABEL].notna()]
     timeline = timeline_of(rows, data.dataset, model.policy, model.min_lead)
     outcomes = timeline.outcomes(scores["alarm"].to_numpy() == 1)
-    return HeldOut(rows, scores["risk"].fillna(0).to_numpy(), timeline, outcomes, scores, unseen)
+    risk = scores["risk"].fillna(0).to_numpy()
+    return HeldOut(rows, risk, timeline, outcomes, scores.set_axis(rows.index), unseen)
 
 
 def _unseen_failures(rows: pd.DataFrame, dataset: Dataset, split: Split) -> pd.DataFrame:

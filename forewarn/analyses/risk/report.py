@@ -164,10 +164,12 @@ def _threshold(section: Section, results: RiskStudy, plots: Path) -> None:
 def _models(section: Section, results: RiskStudy, plots: Path) -> None:
     comparison, selection, rows = results.comparison, results.selection, len(results.training.rows)
     clock, spacing = results.training.dataset.schema.clock, results.training.spacing
+    every = results.training.kept_every
     section.heading("The choice of model")
     section.say(
         f"All candidates ran on the same folds of the {rows:,} labelled training rows.",
         f"The history was thinned to a row every {clock.say(spacing)}." if spacing else "",
+        f"One life in {every} was enough to learn from." if every > 1 else "",
         f"They were compared on a weighted sample of {comparison.rows:,}."
         if comparison.rows < rows
         else "",

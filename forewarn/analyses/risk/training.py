@@ -1,7 +1,9 @@
 """The training rows' features, and what goes with them from stage to stage."""
 
 from dataclasses import dataclass, replace
+from math import ceil
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,15 @@ from forewarn.core import params
 from forewarn.core.arrays import Array, Table, at_random, medians
 from forewarn.core.errors import UnsupportedError
 from forewarn.core.files import atomic
-from forewarn.dataset.dataset import ACTIVE, LABEL, LIFE, OUTCOME_COLUMNS, TIME, Dataset
+from forewarn.dataset.dataset import (
+    ACTIVE,
+    LABEL,
+    LIFE,
+    OUTCOME_COLUMNS,
+    TIME,
+    Dataset,
+    count_failures,
+)
 from forewarn.dataset.split import Folds, resampling_groups
 from forewarn.features.combinations import with_combinations
 from forewarn.models.params import Compare
@@ -25,6 +35,9 @@ GROUP = "fw:group"  # what an interval may resample; -1 where each row stands al
 
 _MOST_CELLS = 25_000_000  # rows × features; a longer history is thinned
 _LEAST_ROWS_IN_A_HORIZON = 12
+_MOST_THINNED_CELLS = 50_000_000  # beyond them, only some of the lives are learned from ...
+_LEAST_FAILURES = 500  # ... as long as those hold so many
+_LEAST_BLOCKS = 100  # of neighbouring lives, that are kept
 _ROWS_FOR_MEDIANS = 20_000
 
 
@@ -41,6 +54,7 @@ class Training:
     gap: float  # that must part earlier from later rows
     kinds: Table  # rows × components, as `failure_kinds` gives them
     spacing: float  # the time between the rows that were kept; 0 if all were
+    kept_every: int  # of so many lives, one was kept
     found_in: Array  # (each fold, then all rows) × combinations: where the search found each
 
     @property
@@ -96,8 +110,8 @@ def prepare(
     sample = sample[labelled_rows(data, sample, "train")]
     features = choose_features(sample, dataset, data.transforms, history)
     del sample
-    spacing = _spacing(dataset, split.training_rows * len(features.described))
-    parts = list(data.map(_training_rows, (features, spacing), "features"))
+    thinning = _thinning(data, split.training_rows * len(features.described))
+    parts = list(data.map(_training_rows, (features, thinning), "features"))
     rows, matrix = pd.concat([rows for rows, _ in parts]), np.vstack([part for _, part in parts])
     del parts
     folds, label = split.sides(rows).folds, rows[LABEL].to_numpy().astype(np.int8)
@@ -120,27 +134,53 @@ def prepare(
         _summary(matrix, features),
         split.gap,
         failure_kinds(rows, dataset),
-        spacing,
+        thinning.spacing,
+        thinning.every,
         found_in,
     )
     return training, matrix
 
 
-def _spacing(dataset: Dataset, cells: int) -> float:
-    """Neighbouring readings say the same, so a long history keeps one in so much time."""
-    step = dataset.schema.clock.step
-    spacing = min(step * cells / _MOST_CELLS, (dataset.horizon or 0) / _LEAST_ROWS_IN_A_HORIZON)
-    return spacing if spacing > step else 0
+class _Thinning(NamedTuple):
+    spacing: float  # in the clock's units; 0 to keep every reading
+    every: int  # one block of lives in so many is kept
+    block: int  # lives; neighbours share a machine, whose features are computed from its start
+
+    def kept(self, time: Array, life: Array) -> Array:
+        kept = life // self.block % self.every == 0
+        if self.spacing:
+            ends_period = np.diff(time // self.spacing, append=np.inf) != 0
+            kept &= ends_period | (np.diff(life, append=-1) != 0)
+        return np.asarray(kept)
+
+
+def _thinning(data: PreparedData, cells: int) -> _Thinning:
+    """Neighbouring readings say the same, so a long history keeps one in so much time.
+
+    Where that leaves too many, whole lives are left out, which biases neither risks nor costs.
+    """
+    dataset, step = data.dataset, data.dataset.schema.clock.step
+    if not dataset.horizon:
+        return _Thinning(0, 1, 1)
+    spacing = max(min(step * cells / _MOST_CELLS, dataset.horizon / _LEAST_ROWS_IN_A_HORIZON), step)
+    every = ceil(cells * step / spacing / _MOST_THINNED_CELLS)
+    if every > 1:
+        failures = sum(data.map(_training_failures, None, "failures counted"))
+        every = max(min(every, failures // _LEAST_FAILURES), 1)
+    block = max(len(dataset.lives) // (every * _LEAST_BLOCKS), 1)
+    return _Thinning(spacing if spacing > step else 0, every, block)
+
+
+def _training_failures(data: PreparedData, table: pd.DataFrame, _: None) -> int:
+    return count_failures(table[OUTCOME_COLUMNS][labelled_rows(data, table, "train")], data.dataset)
 
 
 def _training_rows(
-    data: PreparedData, table: pd.DataFrame, shared: tuple[Features, float]
+    data: PreparedData, table: pd.DataFrame, shared: tuple[Features, _Thinning]
 ) -> tuple[pd.DataFrame, Array]:
-    features, spacing = shared
+    features, thinning = shared
     wanted = labelled_rows(data, table, "train")
-    if spacing:
-        period, life = table[TIME].to_numpy()[wanted] // spacing, table[LIFE].to_numpy()[wanted]
-        wanted[wanted] = (np.diff(period, append=np.inf) != 0) | (np.diff(life, append=-1) != 0)
+    wanted[wanted] = thinning.kept(table[TIME].to_numpy()[wanted], table[LIFE].to_numpy()[wanted])
     keys = pd.util.hash_pandas_object(data.dataset.keys(table[wanted]), index=False).to_numpy()
     rows = table.loc[wanted, [*OUTCOME_COLUMNS, ACTIVE]].assign(**{KEY: keys})
     return rows, feature_matrix(data, table, features, wanted)
