@@ -344,6 +344,7 @@ records:
     cost_breakdown: float
     cost_wasted_life: float | null
     jobs_per_week: int | null
+    horizon: float | null
   remaining.SensorModel:
     inputs: remaining.Inputs
     ensembles: list(remaining.Ensemble)

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 from contextlib import closing, contextmanager
 from datetime import UTC
 
@@ -82,6 +83,24 @@ def test_a_folder_gives_each_export_once_in_order_of_time(tmp_path, monkeypatch)
         drop.rename(tmp_path / "unmounted")
         source.until_up(False)
     assert_scored_as_a_file(rows, TABLE)
+
+
+def test_a_folder_is_silent_only_once_its_next_export_is_late(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "_SETTLE_SECONDS", 0.01)
+    (drop := tmp_path / "drop").mkdir()
+    pumps("P102", rows=slice(0, 24)).to_csv(drop / "monday.csv", index=False)
+    with following(tmp_path, drop) as source:
+        source.rows(24)
+        source.rows(0)
+    with following(tmp_path, drop) as source:
+        source.until_up()
+        start, is_up = time.monotonic(), []
+        for hours in (0, 30, 45):
+            monkeypatch.setattr(time, "monotonic", lambda hours=hours: start + 3_600 * hours)
+            source.follower.tick()
+            is_up.append(source.follower.status()[0]["up"])
+        monkeypatch.undo()
+    assert is_up == [True, True, False]
 
 
 def test_mqtt_keeps_what_is_sent_while_we_are_away(tmp_path):

@@ -93,7 +93,7 @@ def test_it_agrees_with_risk_at_the_horizon(finished):
     assert scores["remaining"][scores["alarm"] == 1].median() < 48
 
 
-def test_a_plan_never_leaves_a_machine_in_alarm_for_weeks(finished, tmp_path, capsys):
+def test_a_machine_in_alarm_is_never_given_weeks_to_live(finished, tmp_path, capsys):
     """Here the life left is from age alone, and so knows nothing of what raised the alarm."""
     bundle = load_bundle(finished("fleet") / "models/model.forewarn")
     by_age = replace(bundle.models["remaining"], by_sensors=None)
@@ -108,7 +108,10 @@ def test_a_plan_never_leaves_a_machine_in_alarm_for_weeks(finished, tmp_path, ca
     main(["plan", f"{tmp_path}/now.csv", "--model", str(path), "--out", f"{tmp_path}/plan.csv"])
     assert "from age alone" in capsys.readouterr().out
     plan = pd.read_csv(tmp_path / "plan.csv").iloc[0]
-    assert plan["remaining [h]"] < 48 < scores["remaining"][worst]
+    assert plan["remaining [h]"] == round(scores["remaining"][worst], 1) < 48
+    chance = forewarn.load(path).chance_of_failure(scores, "48h")
+    assert (scores["risk"] - chance)[scores["alarm"] == 1].max() <= 0.2
+    assert scores["remaining"][scores["alarm"] == 0].min() > 48
     assert plan["chance of failure in 7 days"] >= scores["risk"][worst] - 0.01
     assert "risk alarm" in plan["note"]
 

@@ -1,7 +1,7 @@
 """The ingested, split and transformable readings, as every analysis is given them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from forewarn.core import archive, outputs, parallel
-from forewarn.core.arrays import Array
+from forewarn.core.arrays import Array, evenly
 from forewarn.dataset.dataset import ACTIVE, UNIT, Dataset
 from forewarn.dataset.partitions import Partitions
 from forewarn.dataset.split import Split
@@ -52,6 +52,11 @@ class PreparedData:
         """`function(self, table, shared)` for each partition, on threads or on Dask's workers."""
         numbers = range(len(self.partitions))
         return parallel.each(_on_partition, numbers, (self, function, shared), doing)
+
+    def in_part(self, most: int) -> Self:
+        """With at most so many of its partitions, evenly spread."""
+        files = [self.partitions.files[at] for at in evenly(len(self.partitions), most)]
+        return replace(self, partitions=Partitions(files))
 
     def sample(self) -> pd.DataFrame:
         """A table of bounded size; all the rows if they are few. See `Partitions.sample`."""

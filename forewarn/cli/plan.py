@@ -39,6 +39,6 @@ def plan(
 
     tables = options.table_files(events, repairs, machines)
     bundle, log = tables.read_into(options.open_bundle(model, decimal, day_first, timezone))
-    tables.require_apart_from(out)
+    tables.require_apart_from(out, file)
     bundle = with_plan_options(bundle, jobs_per_week, cost_repair, cost_breakdown, cost_wasted_life)
     print("\n".join(plan_file(bundle, file, out, log, new)))

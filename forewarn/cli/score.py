@@ -35,7 +35,7 @@ def score(
 
     tables = options.table_files(events, repairs, machines)
     bundle, log = tables.read_into(options.open_bundle(model, decimal, day_first, timezone))
-    tables.require_apart_from(out)
+    tables.require_apart_from(out, file)
     print("\n".join(score_file(bundle, file, out, log, new, page)))
     if notify:
         from forewarn.service.engine import Settings

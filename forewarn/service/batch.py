@@ -12,14 +12,13 @@ from forewarn.bundle.bundle import Bundle
 from forewarn.core import limits, parallel
 from forewarn.core.errors import ForewarnError
 from forewarn.core.files import write_text
-from forewarn.dataset.failure_log import read_log
 from forewarn.dataset.lives import Repairs
 from forewarn.scoring.model import Scores
 from forewarn.scoring.recorded import Chronology, first_and_last_rows, score_record
 from forewarn.scoring.scorer import Scorer
 from forewarn.service.output import key_columns, require_output_kind, score_columns, write_tables
 from forewarn.service.page.recorder import Recorder, require_page_name
-from forewarn.service.repairs import failures_in, is_log, remarks_on, repairs_in
+from forewarn.service.repairs import read_work, remarks_on
 from forewarn.service.summary import Summary, summarise
 from forewarn.sources.cells import Cells, Words
 from forewarn.sources.files import PARQUET, read_cells, suffix_of, tables_in
@@ -171,16 +170,12 @@ def score_file(
     require_output_kind(out)
     if page:
         require_page_name(page)
-    if any(own and out.resolve() == own.resolve() for own in [*tables_in(path), repairs]):
-        raise ForewarnError(f"--out {out} would overwrite an input. Give another name.")
     bundle = bundle.with_day_order_of(path)
-    schema = bundle.schema
-    entries = read_log(repairs, schema) if repairs else None
-    repaired = repairs_in(entries, bundle) if entries else {}
+    repaired, failures, has_log = read_work(repairs, bundle)
     recorder = Recorder(bundle, repaired) if page else None
-    job = _Job(bundle, path, repaired, new, bool(entries and is_log(entries, bundle)), recorder)
+    job = _Job(bundle, path, repaired, new, has_log, recorder)
     summary = _write(out, job.scored_pieces())
-    summary.find_absences(bundle, repaired, failures_in(entries, bundle))
+    summary.find_absences(bundle, repaired, failures)
     if page and recorder:
         write_text(page, recorder.page(summary, path))
     return [*job.remarks, *remarks_on(repaired, bundle), *summary.lines(bundle, repairs)]

@@ -7,9 +7,8 @@ from typing import Any
 
 from forewarn.core.clock import DAY
 from forewarn.core.errors import ForewarnError
-from forewarn.dataset.failure_log import read_log
 from forewarn.service.engine import Engine
-from forewarn.service.repairs import failures_in, remarks_on, repairs_in
+from forewarn.service.repairs import read_work, remarks_on
 from forewarn.service.tables import TableFiles
 from forewarn.service.views import newest_time
 from forewarn.sources.live.source import TICK_SECONDS, Delivery, Source, SourceDownError
@@ -17,6 +16,8 @@ from forewarn.sources.live.source import TICK_SECONDS, Delivery, Source, SourceD
 _LEAST_SILENCE = 10  # seconds before a message
 _LEAST_ALARMING_SILENCE = 300  # seconds before every machine is called silent
 _SILENT_STEPS = 5
+_LATE_EXPORT = 1.5  # times the usual wait
+_LONGEST_EXPORT = 7 * DAY  # a longer one is a backlog
 _DOWN_SECONDS = 60  # before someone is notified
 _LONGEST_RETRY_SECONDS = 15
 
@@ -33,12 +34,7 @@ class Follower:
     ) -> None:
         """Without a source, readings come only through `engine.answer`."""
         self._engine, self._source, self._tables = engine, source, tables or TableFiles()
-        clock = engine.bundle.schema.clock
-        steps = _SILENT_STEPS * clock.step if clock.kind == "dates" else 0
-        self._silence = silence or max(_LEAST_SILENCE, steps)
-        # Without dates, nothing says how often readings should come.
-        usual = max(_LEAST_ALARMING_SILENCE, steps) if steps else float("inf")
-        self._alarming_silence = silence or usual
+        self._asked_silence, self._export_span = silence, 0.0
         self._heard, self._arrivals = time.monotonic(), engine.counts["arrived"]
         self._is_silent = self._is_alarming = self._has_ended = False
         self._problem: str | None = "not connected yet" if source else None
@@ -60,6 +56,7 @@ class Follower:
                         self._is_up()
                         self._has_ended = delivery.is_last
                         self._is_busy = bool(delivery.pieces)
+                        self._export_span = delivery.export_span
                         yield delivery
                 return
             except (ForewarnError, OSError) as error:
@@ -115,17 +112,28 @@ class Follower:
             self._changed_at = time.time()
         self._problem, self._failures = problem, min(self._failures + 1, 10)
 
+    def _silences(self) -> tuple[float, float]:
+        """The seconds without a reading that are worth a message, and an alarm."""
+        clock = self._engine.bundle.schema.clock
+        if self._asked_silence:
+            return self._asked_silence, self._asked_silence
+        if clock.kind != "dates":  # nothing says how often readings should come
+            return _LEAST_SILENCE, float("inf")
+        # The next export is due after as long as the last one covered.
+        usual = _SILENT_STEPS * clock.step + _LATE_EXPORT * min(self._export_span, _LONGEST_EXPORT)
+        return max(_LEAST_SILENCE, usual), max(_LEAST_ALARMING_SILENCE, usual)
+
     def _listen(self) -> None:
         if self._arrivals != (arrivals := self._engine.counts["arrived"]) or self._has_ended:
             if self._is_silent and not self._has_ended:
                 self._engine.say("The feed is back.")
             self._heard, self._arrivals = time.monotonic(), arrivals
             self._is_silent = self._is_alarming = False
-        quiet = time.monotonic() - self._heard
-        if quiet > self._alarming_silence and not self._is_alarming:
+        quiet, (notable, alarming) = time.monotonic() - self._heard, self._silences()
+        if quiet > alarming and not self._is_alarming:
             self._is_alarming = True
             self._engine.all_silent()
-        if quiet > self._silence and not self._is_silent:
+        if quiet > notable and not self._is_silent:
             self._is_silent = True
             self._engine.say(f"The feed has been silent for {quiet:.0f} s.")
 
@@ -137,13 +145,12 @@ class Follower:
         self._table_versions = versions
         try:
             bundle, log = self._tables.read_into(self._engine.bundle)
-            entries = read_log(log, bundle.schema) if log else None
-            repairs = repairs_in(entries, bundle) if entries else {}
+            repairs, failures, _ = read_work(log, bundle)
         except ForewarnError as error:
             if is_first and not self._engine.machines.by_key:
                 raise
             self._engine.say(f"{error} The repairs known so far still hold.")
             return
-        self._engine.add_repairs(repairs, bundle.records, failures_in(entries, bundle))
+        self._engine.add_repairs(repairs, bundle.records, failures)
         for remark in remarks_on(repairs, bundle):
             self._engine.say(remark)

@@ -13,12 +13,10 @@ from forewarn.bundle.bundle import Bundle
 from forewarn.core import files, limits
 from forewarn.core.clock import Duration
 from forewarn.core.errors import ForewarnError
-from forewarn.dataset.failure_log import read_log
 from forewarn.dataset.lives import Repairs
-from forewarn.scoring.recorded import score_record
+from forewarn.scoring.recorded import Chronology, score_record
 from forewarn.service.absence import Failures, failures_of, has_failed, joined, marked_failures
-from forewarn.service.repairs import failures_in, remarks_on, repairs_in
-from forewarn.sources.files import tables_in
+from forewarn.service.repairs import read_work, remarks_on
 from forewarn.sources.pieces import wide_pieces
 from forewarn.sources.schema import Readings
 
@@ -79,16 +77,14 @@ def plan_readings(
     bundle: Bundle, readings: Readings, repairs: Repairs, new: bool, failures: Failures
 ) -> MaintenancePlan:
     """From each machine's last reading in service."""
-    scores = score_record(bundle.scorer(new, repairs), readings)
+    chronology = Chronology.from_times(readings.unit, readings.time, bundle.schema)
+    scores = score_record(bundle.scorer(new, repairs), readings, chronology=chronology)
     rows = pd.DataFrame(
         {"machine": readings.unit.categorical(), "time": readings.time, "curve": scores[CURVE]}
     )
-    if "risk" in scores:
-        rows["alarmed_risk"] = np.where(scores["alarm"] == 1, scores["risk"], 0)
     if bundle.schema.time is None:
         rows["time"] = 1.0 + rows.groupby("machine", observed=True).cumcount()
-    misdated = pd.Series(scores["flags"], dtype=str).str.contains("dated ahead")
-    rows = rows[~misdated].dropna(subset=["machine", "time"])
+    rows = rows[~chronology.ahead].dropna(subset=["machine", "time"])
     if rows.empty:
         raise ForewarnError("No reading has both a machine and a time. Check the export.")
     last_ran = (
@@ -114,29 +110,21 @@ def plan_readings(
 
     failed = list(map(is_down, latest["machine"]))
     repaired = list(map(repaired_since, latest["machine"], latest["time"]))
-    horizon = bundle.schema.clock.span(bundle.label.horizon or 0, "label.horizon")
-    return make_plan(model, latest.assign(repaired=repaired, failed=failed), bundle.schema, horizon)
+    return make_plan(model, latest.assign(repaired=repaired, failed=failed), bundle.schema)
 
 
 def plan_file(bundle: Bundle, path: Path, out: Path, log: Path | None, new: bool) -> list[str]:
     """Writes the plan, and returns what there is to say about it."""
     if out.suffix.lower() != ".csv":
         raise ForewarnError(f"Cannot write {out}. Give --out a name that ends in .csv.")
-    if out.resolve() in [file.resolve() for file in [*tables_in(path), log] if file]:
-        raise ForewarnError(f"--out {out} would overwrite an input. Give another name.")
     bundle = bundle.with_day_order_of(path)
-    schema = bundle.schema
-    entries = read_log(log, schema) if log else None
-    repairs = repairs_in(entries, bundle) if entries else {}
-    readings, marked = _read(bundle, path)
-    plan = plan_readings(
-        bundle, readings, repairs, new, joined(marked, failures_in(entries, bundle))
-    )
+    work, (readings, marked) = read_work(log, bundle), _read(bundle, path)
+    plan = plan_readings(bundle, readings, work.repairs, new, joined(marked, work.failures))
     files.write_csv(out, plan.table)
     due = plan.table.dropna(subset="service by").head(_SHOWN)
     return [
-        *remarks_on(repairs, bundle),
-        *plan.sentences(schema.clock),
+        *remarks_on(work.repairs, bundle),
+        *plan.sentences(bundle.schema.clock),
         *([_BY_AGE_ALONE] if _model(bundle).by_age_alone else []),
         *(["Service first:"] if len(due) else []),
         *(f"  {row['machine']} by {row['service by']}" for _, row in due.iterrows()),

@@ -1,5 +1,8 @@
 """Repairs since the bundle was made, which restart a machine's history."""
 
+from pathlib import Path
+from typing import NamedTuple
+
 import numpy as np
 
 from forewarn.bundle.bundle import Bundle
@@ -11,6 +14,7 @@ from forewarn.dataset.failure_log import (
     failed_in,
     known_at,
     match_machines,
+    read_log,
     times_in,
     usual_downtime,
     with_hours,
@@ -20,6 +24,22 @@ from forewarn.service.absence import Failure, Failures
 from forewarn.sources.cells import Cells, Words
 from forewarn.sources.names import fold, listed
 from forewarn.sources.schema import THE_MACHINE, Schema
+
+
+class Work(NamedTuple):
+    """What a log or a list of repairs says."""
+
+    repairs: Repairs
+    failures: Failures
+    is_log: bool
+
+
+def read_work(path: Path | None, bundle: Bundle) -> Work:
+    """Nothing, without a file."""
+    if path is None:
+        return Work({}, {}, False)
+    cells = read_log(path, bundle.schema)
+    return Work(repairs_in(cells, bundle), failures_in(cells, bundle), is_log(cells, bundle))
 
 
 def is_log(cells: Cells, bundle: Bundle) -> bool:

@@ -10,10 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from forewarn.core.errors import ForewarnError
-from forewarn.dataset.failure_log import read_log
 from forewarn.service.notifications import TARGETS_VARIABLE
 from forewarn.service.opening import Deployment, running_engine
-from forewarn.service.repairs import failures_in, repairs_in
+from forewarn.service.repairs import read_work
 from forewarn.sources.live.recording import Recording
 
 
@@ -28,8 +27,8 @@ def notify_of(deployment: Deployment, export: Path, repairs: Path | None) -> str
         # A first export may hold years, and nobody needs to hear of the problems that are over.
         is_backlog = bundle.schema.series and not engine.machines.by_key
         if repairs:
-            entries = read_log(repairs, bundle.schema)
-            engine.add_repairs(repairs_in(entries, bundle), failures=failures_in(entries, bundle))
+            work = read_work(repairs, bundle)
+            engine.add_repairs(work.repairs, failures=work.failures)
         for delivery in source.deliveries({}, engine.say):
             engine.take(delivery, source)
         standing = {episode.id for episode in engine.episodes.current.values()}

@@ -14,6 +14,7 @@ from forewarn.dataset.records import EVENT, LOG, REPLACEMENT, Records, no_entrie
 from forewarn.dataset.tables import entries_in, logged_components, machines_in, table_name
 from forewarn.service.repairs import is_log
 from forewarn.sources.cells import Cells
+from forewarn.sources.files import tables_in
 from forewarn.sources.names import listed
 from forewarn.sources.schema import THE_MACHINE
 
@@ -31,9 +32,9 @@ class TableFiles:
         """All of them."""
         return [*self.events, *self.repairs, *filter(None, [self.machines])]
 
-    def require_apart_from(self, out: Path) -> None:
-        """Refuses an output that is one of them."""
-        if out.resolve() in [path.resolve() for path in self.paths]:
+    def require_apart_from(self, out: Path, readings: Path) -> None:
+        """Refuses an output that is one of them, or of the readings' files."""
+        if out.resolve() in [path.resolve() for path in [*self.paths, *tables_in(readings)]]:
             raise ForewarnError(f"--out {out} would overwrite an input. Give another name.")
 
     def read_into(self, bundle: Bundle, unused_is_fine: bool = False) -> tuple[Bundle, Path | None]:

@@ -47,7 +47,8 @@ class HealthyRows:
             return self
         if not self.follows.any():
             return self.take(evenly(len(self), most))
-        size = max(most // (_CHUNKS * len(np.unique(self.machine))), _LEAST_CHUNK)
+        least = min(_LEAST_CHUNK, most // 2)
+        size = max(most // (_CHUNKS * len(np.unique(self.machine))), least)
         chunk = np.arange(len(self)) // size
         return self.take(np.isin(chunk, evenly(chunk[-1] + 1, max(most // size, 2))))
 

@@ -12,7 +12,6 @@ from forewarn.analyses.remaining.survival import Lifetimes
 from forewarn.analyses.risk.record_features import RecordFeatures
 from forewarn.core.arrays import Array, at_random, evenly
 from forewarn.dataset.dataset import LEFT, LIFE
-from forewarn.dataset.partitions import Partitions
 
 _MOST_PARTITIONS = 8  # that the sample is drawn from
 _SCALING_ROWS = 20_000
@@ -96,9 +95,8 @@ def sample_examples(
     data: PreparedData, lives: pd.DataFrame, inputs: Inputs, most: int, seed: int
 ) -> Examples:
     """At most `most` readings of the `training_lives`, drawn at random."""
-    files = [data.partitions.files[at] for at in evenly(len(data.partitions), _MOST_PARTITIONS)]
     shared = inputs, lives.index, most, seed
-    parts = replace(data, partitions=Partitions(files)).map(_sample, shared, "partitions sampled")
+    parts = data.in_part(_MOST_PARTITIONS).map(_sample, shared, "partitions sampled")
     batches = [batch for part in parts for batch in part]
     columns = [np.concatenate(column) for column in zip(*batches, strict=True)]
     rows = at_random(np.arange(len(columns[0])), most, seed)

@@ -90,6 +90,7 @@ def fit_remaining(data: PreparedData, params: Params) -> tuple[RemainingLife, Tr
         cost_breakdown=costs.missed,
         cost_wasted_life=params.plan.cost_wasted_life,
         jobs_per_week=params.plan.jobs_per_week,
+        horizon=data.dataset.horizon,
     )
     return model, Training(lives, typical_life, examples, comparison)
 

@@ -6,7 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from forewarn.analyses.remaining.distribution import LifeCurves, curves_at, expected_life, summary
+from forewarn.analyses.remaining.distribution import (
+    LifeCurves,
+    at_least_as_likely,
+    chance_within,
+    curves_at,
+    expected_life,
+    summary,
+)
 from forewarn.analyses.remaining.extrapolation import Extrapolation
 from forewarn.analyses.remaining.inputs import SCALES, Inputs, age_score
 from forewarn.analyses.remaining.network import Network
@@ -20,6 +27,8 @@ REMAINING, LOWEST, HIGHEST = "remaining", "remaining_low", "remaining_high"
 SERVICE_IN, CURVE = "service_in", "remaining_curve"
 _MOST_LAPSED = 1 / 3  # of what the networks rest on; with more missing, there is no estimate
 _WORTH_WAITING = 0.05  # of a repair's cost: what it is worth to see more readings first
+_CONTRADICTION = 0.2  # by which an alarm's risk must exceed a curve's chance to overrule it
+_PER_PERCENT = 100_000  # in CURVE, for a risk that overrules; more than any model has curves
 _STEADYING = 0.015  # of the life left: the time over which estimates are averaged
 
 
@@ -89,6 +98,11 @@ def _steadied(expected: Array, batch: Batch) -> Array:
     return np.asarray(steady[:, 0] - batch.observed)
 
 
+def is_overruled(curve: Array) -> Array:
+    """Which values of the CURVE column were cut short to agree with a risk alarm."""
+    return curve >= _PER_PERCENT
+
+
 @dataclass(frozen=True)
 class RemainingLife:
     """Gives each reading one of its curves: by the sensors if it has them, else by trend or age."""
@@ -104,6 +118,7 @@ class RemainingLife:
     cost_breakdown: float
     cost_wasted_life: float | None = None  # for each `unit`; None: what running that long costs
     jobs_per_week: int | None = None
+    horizon: float | None = None  # of the risk, in clock units
 
     @property
     def columns(self) -> list[str]:
@@ -121,13 +136,22 @@ class RemainingLife:
 
     def quantiles(self, curve: Array) -> Array:
         """For values of the CURVE column, the life left at each level, in clock units."""
-        return curves_at(self._curves, curve)
+        percent, position = np.divmod(curve, _PER_PERCENT)
+        quantiles, cut = curves_at(self._curves, position.round(2)), is_overruled(curve)
+        if self.horizon and cut.any():
+            quantiles[cut] = at_least_as_likely(quantiles[cut], self.horizon, percent[cut] / 100)
+        return quantiles
 
     def assess(self, batch: Batch, earlier: Mapping[str, Array]) -> Assessment:
         """The figures of each row."""
         # Rounding leaves few distinct curves, and hides the last bits of the matrix products,
         # which depend on how many rows come at once.
         curve = self._position(batch).round(2)
+        if self.horizon and "alarm" in earlier and (on := earlier["alarm"] == 1).any():
+            # Where the warning comes only just ahead, the risk is sharper than any curve.
+            risk = earlier["risk"][on]
+            chance = chance_within(self.quantiles(curve[on]), self.horizon)
+            curve[on] += (risk > chance + _CONTRADICTION) * np.floor(100 * risk) * _PER_PERCENT
         distinct, inverse = np.unique(curve, return_inverse=True)
         quantiles = self.quantiles(distinct)
         times = [*summary(quantiles, self.cap or np.inf), self.costs.service_in(quantiles)]

@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from forewarn.analyses.remaining.distribution import (
-    after_surviving,
-    at_least_as_likely,
-    chance_within,
-    summary,
+from forewarn.analyses.remaining.distribution import after_surviving, chance_within, summary
+from forewarn.analyses.remaining.model import (
+    HIGHEST,
+    LOWEST,
+    REMAINING,
+    RemainingLife,
+    is_overruled,
 )
-from forewarn.analyses.remaining.model import HIGHEST, LOWEST, REMAINING, RemainingLife
 from forewarn.analyses.remaining.schedule import schedule
 from forewarn.core.arrays import Array, Table
 from forewarn.core.clock import DAY, Clock
 from forewarn.sources.schema import Schema
 
 WEEK, _MONTH = 7 * DAY, 30 * DAY
-_CONTRADICTION = 0.2  # by which an alarm's risk must exceed a curve's chance to overrule it
 
 
 @dataclass(frozen=True)
@@ -49,25 +49,19 @@ class MaintenancePlan:
         ]
 
 
-def make_plan(
-    model: RemainingLife, latest: pd.DataFrame, schema: Schema, horizon: float = 0
-) -> MaintenancePlan:
+def make_plan(model: RemainingLife, latest: pd.DataFrame, schema: Schema) -> MaintenancePlan:
     """`latest` has each machine's last reading in service: its `machine`, `time` and `curve`,
-    and whether it was `repaired` since, or has `failed`. If it has `alarmed_risk`, that is the
-    risk within `horizon` of each machine whose alarm is on.
+    and whether it was `repaired` since, or has `failed`.
 
     With dates, the plan starts at the fleet's last reading. Without, each machine's own is now.
     """
     time, dated = latest["time"].to_numpy(float), schema.clock.kind == "dates"
     now = np.full(len(time), time.max(initial=0)) if dated else time
-    quantiles = model.quantiles(latest["curve"].to_numpy(float))
+    quantiles = model.quantiles(curve := latest["curve"].to_numpy(float))
     silent = now - time > max(model.week, 2 * schema.clock.step)
     repaired, failed = latest["repaired"].to_numpy(bool), latest["failed"].to_numpy(bool)
     judged = ~silent & ~repaired & ~failed & ~np.isnan(quantiles[:, 0])
     quantiles[~judged] = np.nan
-    risk = np.asarray(latest.get("alarmed_risk", 0), float) if horizon else np.zeros(len(time))
-    overruled = risk > chance_within(quantiles, horizon) + _CONTRADICTION
-    quantiles = at_least_as_likely(quantiles, horizon, np.where(overruled, risk, 0))
     quantiles[judged] = after_surviving(quantiles[judged], (now - time)[judged])
 
     wanted, due = np.full((2, len(time)), np.nan)
@@ -79,7 +73,7 @@ def make_plan(
         "not planned: it was repaired since its last reading": repaired,
         "not planned: it has had no usable reading for too long": silent,
         "not planned: its sensors are missing, or show no trend yet": ~judged,
-        "its risk alarm is on, so its life left is cut to agree": overruled,
+        "its risk alarm is on, so its life left is cut to agree": is_overruled(curve),
         "run it to failure: no service pays": np.isnan(wanted),
         "no room before it is likely to fail": np.isnan(due),
         "moved to keep to the limit of jobs": due // model.week != wanted // model.week,

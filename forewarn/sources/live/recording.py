@@ -47,11 +47,12 @@ class FolderSource:
     def deliveries(self, position: Position, say: Say) -> Deliveries:
         taken: dict[str, list[int]] = position.get("files", {})  # modification time and size
         under_way = position.get("under_way")  # a file's name and version, and the rows taken
+        span = position.get("span", 0.0)
         while True:
             before = self._versions()
             settled_at = time.monotonic() + _SETTLE_SECONDS
             while time.monotonic() < settled_at:
-                yield Delivery()
+                yield Delivery(export_span=span)
                 time.sleep(TICK_SECONDS)
             present = self._versions()
             taken = {name: version for name, version in taken.items() if name in present}
@@ -62,10 +63,15 @@ class FolderSource:
                 if version != before.get(name):
                     break  # it is still being written, and later files must not overtake it
                 done = under_way[2] if under_way and under_way[:2] == [name, version] else 0
-                for cells, rows in self._pieces(self.folder / name, done, say):
-                    yield Delivery([cells], {"files": taken, "under_way": [name, version, rows]})
+                if (cells := self._read(self.folder / name, say)) is not None:
+                    span = self._span_of(cells)
+                    for start in range(done, len(cells), ROWS_PER_DELIVERY):
+                        end = min(start + ROWS_PER_DELIVERY, len(cells))
+                        reached = {"files": taken, "under_way": [name, version, end]}
+                        piece = cells.take(np.arange(start, end))
+                        yield Delivery([piece], reached, export_span=span)
                 taken[name] = version
-                yield Delivery(position={"files": taken})
+                yield Delivery(position={"files": taken, "span": span}, export_span=span)
 
     def _versions(self) -> dict[str, list[int]]:
         if not self.folder.is_dir():
@@ -79,17 +85,18 @@ class FolderSource:
             for file, stat in stats.items()
         }
 
-    def _pieces(self, file: Path, done: int, say: Say) -> Iterator[tuple[Cells, int]]:
-        """The file's rows after the first `done`, and the count that each piece brings it to."""
+    def _read(self, file: Path, say: Say) -> Cells | None:
         try:
             cells = replace(read_whole(file, self.schema.read), run=self.run_in(file))
-            cells = _in_time_order(cells, self.schema)
+            return _in_time_order(cells, self.schema)
         except ForewarnError as error:
             say(f"{error} The file is skipped until it changes.")
-            return
-        for start in range(done, len(cells), ROWS_PER_DELIVERY):
-            end = min(start + ROWS_PER_DELIVERY, len(cells))
-            yield cells.take(np.arange(start, end)), end
+            return None
+
+    def _span_of(self, cells: Cells) -> float:
+        times = self.schema.times(cells)
+        times = times[np.isfinite(times)]
+        return float(np.ptp(times)) if len(times) else 0.0
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,7 @@ class Delivery:
     position: Position | None = None  # stored in the same transaction as the readings
     starts_over: bool = False  # the feed is being sent again from its very first reading
     is_last: bool = False
+    export_span: float = 0  # where readings come as whole exports: the time that the latest covers
 
 
 Deliveries = Generator[Delivery, None, None]
