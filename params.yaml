@@ -12,7 +12,7 @@ label:
 
 # Where the risk alarm sits, chosen on out-of-fold scores.
 threshold:
-  rule: recall                # auto: a steady low cost; recall: best precision at min_recall; cost: the least
+  rule: auto                  # auto: a steady low cost; recall: best precision at min_recall; cost: the least
   min_lead: null              # time to act, so a later alarm is no catch; null: a third of the horizon
   min_recall: null            # such as 0.9: share of failures to catch; auto then uses the recall rule
   confidence: null            # such as 0.9: how sure it must be that min_recall holds
@@ -47,7 +47,7 @@ features:
     Power [W]: '`Torque [Nm]` * `Rotational speed [rpm]` * 2 * pi / 60'
     Temperature difference [K]: '`Process temperature [K]` - `Air temperature [K]`'
     Strain [min Nm]: '`Torque [Nm]` * `Tool wear [min]`'
-  combinations: false         # for snapshots: search for differences, products and ratios
+  combinations: true          # for snapshots: search for differences, products and ratios
 
 # ---- The rest suits most data as it is. ----
 

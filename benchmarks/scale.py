@@ -1,4 +1,4 @@
-"""Simulated fleets of 5 and 50 million rows of 20 sensors. It needs 25 GB of free disk."""
+"""Simulated fleets of 5 and 50 million rows of 20 sensors. It needs 45 GB of free disk."""
 
 import shutil
 
@@ -17,7 +17,8 @@ def costs_of(scratch, machines):
     shutil.rmtree(scratch / "export")
     project = Project(scratch / "project")
     costs |= stage_costs(project, STAGES)
-    show(f"{machines:,} machines", project.metrics("test"))
+    costs["DVC's cache"] = cost(project.folder, "dvc", "commit", "--force")
+    show(f"{machines:,} machines", project.metrics("test") | project.metrics("health"))
     shutil.rmtree(project.folder)
     table = pd.DataFrame(costs, ["seconds", "MB"]).T
     table.loc["all"] = table["seconds"].sum(), table["MB"].max()

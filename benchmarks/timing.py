@@ -34,6 +34,7 @@ def main(scratch):
     inputs = {
         "2,000 × 6": {"data": scratch / "small.csv"},
         "400,000 × 20": write_fleet(scratch / "tall", 100),
+        "9,000 × 600, histories": write_fleet(scratch / "wide", 6, 1_500, 600),
         "2,000 × 600": write_smooth_table(scratch / "wide.csv", 2_000, 600),
     }
     found = {name: seconds(scratch / name, options) for name, options in inputs.items()}

@@ -27,6 +27,7 @@ records:
   core.Clock:
     kind: '"dates" | "counter" | "rows"'
     step: float
+    counts: text
   core.EntryTable:
     path: text
     time: text

@@ -6,8 +6,10 @@ import pytest
 from scipy.signal import lfilter
 
 from benchmarks.scoreboard.health import deployed_model
+from forewarn.analyses.health import collect
 from forewarn.analyses.health.analysis import ANALYSIS
 from forewarn.analyses.health.results import HealthStudy
+from forewarn.core import limits
 from forewarn.scoring.scorer import EXPECTED, Scorer
 from forewarn.sources.cells import Cells
 from tests.project import Project
@@ -202,6 +204,19 @@ def test_every_machine_of_an_unlabelled_fleet_is_known_in_service(project_of):
     alarm = model.score(dated(table[table["cycle"] >= 500]))["health_alarm"]
     assert alarm[table["cycle"] < 650].groupby(table["machine"]).mean().max() < 0.1
     assert alarm[table["cycle"] > 655].groupby(table["machine"]).mean().min() > 0.9
+
+
+def test_a_fleet_too_large_to_hold_still_gives_each_machine_its_levels(project_of, monkeypatch):
+    monkeypatch.setattr(limits, "PARTITION_CELLS", 30_000)
+    monkeypatch.setattr(collect, "_MOST_CELLS", 30_000)
+    table = fleet_of(60, 400)
+    table["c"] += 3 * (table["cycle"] >= 380)
+    project = project_of(dated(table[table["cycle"] < 300]))
+    alarm = deployed_model(project).score(dated(table[table["cycle"] >= 300]))["health_alarm"]
+    assert len(project.data.partitions) > 2
+    assert len(project.frozen("health").detector.offsets) == 60
+    assert alarm[table["cycle"] < 380].mean() < 0.03
+    assert alarm[table["cycle"] > 385].groupby(table["machine"]).mean().min() > 0.9
 
 
 def test_a_failure_log_does_not_make_one_machines_monitor_worse(project_of):

@@ -6,13 +6,16 @@ import time
 from contextlib import closing, contextmanager
 from datetime import UTC
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from forewarn import ForewarnError
 from forewarn.service.following import Follower
+from forewarn.sources.cells import Cells
 from forewarn.sources.live import recording
 from forewarn.sources.live.opening import SourceOptions, open_source
+from forewarn.sources.live.source import Delivery
 from tests.project import Project
 from tests.servers import HOST, Mosquitto, Webhook, free_port, postgresql
 from tests.serving import (
@@ -101,6 +104,14 @@ def test_a_folder_is_silent_only_once_its_next_export_is_late(tmp_path, monkeypa
             is_up.append(source.follower.status()[0]["up"])
         monkeypatch.undo()
     assert is_up == [True, True, False]
+
+
+def test_a_backlog_in_order_of_machine_makes_none_silent(tmp_path):
+    cells = Cells.from_frame(TABLE.sort_values("Pump", kind="stable"), "the backlog")
+    with following(tmp_path, tmp_path) as source:
+        for rows in (np.arange(70), np.arange(70, 120)):
+            source.engine.take(Delivery([cells.take(rows)]), source.source)
+        assert not [line for line in source.said if "silent" in line]
 
 
 def test_mqtt_keeps_what_is_sent_while_we_are_away(tmp_path):

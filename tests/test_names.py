@@ -1,6 +1,7 @@
 import pytest
 
 from forewarn.sources.names import find
+from forewarn.sources.units import counted_unit
 
 
 @pytest.mark.parametrize(
@@ -30,3 +31,12 @@ def test_different_names_do_not_match(name, other):
 
 def test_a_name_that_could_mean_two_matches_neither():
     assert find("p1", ["P-1", "P-01"]) is None
+
+
+@pytest.mark.parametrize(
+    ("column", "unit"),
+    [("time_s", "s"), ("Operating hours", "h"), ("Cycle", "cycles"), ("Odometer [mi]", "mi"),
+     ("t", "time units")],
+)  # fmt: skip
+def test_a_numeric_time_is_told_in_the_unit_that_its_name_gives(column, unit):
+    assert counted_unit(column) == unit

@@ -88,7 +88,6 @@ def test_another_encoding_is_named(tmp_path, encoding):
 DESCRIBING = ("data.", "label.", "read.", "log.", "tables.", "quality.", "report.", "features.")
 PROTOCOLS = {
     "ai4i": {"threshold.rule", "threshold.min_recall"},
-    "milling": {"threshold.rule", "threshold.min_recall"},
     "turbofan": {"health.bands"},
     "pump": {"history.baseline", "health.scope"},
     "column": {"forecast.signal", "forecast.limit"},

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from forewarn.checks.profile import Profile
@@ -89,3 +90,11 @@ def test_a_loggers_codes_are_counted_as_missing_and_break_no_range(project_of):
     assert f"100 readings of -9999 in {TORQUE}" in found["logger codes"].message
     assert found["missing values"].message == f"{TORQUE} (100)."
     assert found["physical range"].severity == "passed"
+
+
+@pytest.mark.parametrize(("step", "is_asked"), [("1D", True), ("1h", False)])
+def test_readings_with_only_a_date_are_questioned_beside_timed_failures(project_of, step, is_asked):
+    times = pd.date_range("2024-01-01", periods=300, freq=step)
+    table = pd.DataFrame({"Time": times, "Mean load": np.random.default_rng(0).normal(size=300)})
+    log = pd.DataFrame({"Time": times[[80, 170, 250]] + pd.Timedelta("30min")})
+    assert ("daily readings" in findings(project_of(table, failures=log, horizon="3d"))) == is_asked

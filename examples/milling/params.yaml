@@ -12,10 +12,7 @@ data:
   modes: [TWF, HDF, PWF, OSF, RNF]
 label:
   column: Machine failure
-threshold:
-  rule: recall
 features:
-  combinations: false
   derived:
     Power [W]: "`Torque [Nm]` * `Rotational speed [rpm]` * 2 * pi / 60"
     Temperature difference [K]: "`Process temperature [K]` - `Air temperature [K]`"

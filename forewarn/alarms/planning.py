@@ -7,7 +7,7 @@ import pandas as pd
 
 from forewarn.alarms.events import Counts, Outcomes, Timeline
 from forewarn.core.arrays import Table, runs
-from forewarn.core.clock import DAY
+from forewarn.core.clock import Clock
 from forewarn.dataset.dataset import LIFE, TIME, UNIT, Dataset
 
 
@@ -18,11 +18,16 @@ class Planning:
     counts: Counts
     median_lead: float  # in the clock's units; NaN when nothing was caught
     median_lead_in_unit: float
-    false_alarm_rate: float
+    running_time: float  # of all the machines, in the clock's units
     time_in_alarm: float  # a share of the machine-time
-    per: str  # what that rate is per
     events: Table
     spans: Table  # machine, kind, start, end: all that a timeline shows
+
+    def false_alarm_pace(self, clock: Clock) -> str:
+        """Such as 'one in 12 days of running'."""
+        count = self.counts.false_alarms
+        span = clock.say(float(f"{self.running_time / max(count, 1):.2g}"))
+        return f"{'one' if count else 'none'} in {span} of running"
 
 
 def plan(rows: pd.DataFrame, dataset: Dataset, timeline: Timeline, outcomes: Outcomes) -> Planning:
@@ -32,7 +37,6 @@ def plan(rows: pd.DataFrame, dataset: Dataset, timeline: Timeline, outcomes: Out
     machine, time = rows[UNIT].astype(str).to_numpy(), rows[TIME].to_numpy()
     failed_at, lead = time[ends] + timeline.left[ends], outcomes.lead[ends]
     median_lead = float(pd.Series(lead).dropna().median())
-    per, period = ("machine-day", DAY) if clock.kind == "dates" else (f"1,000 {unit}", 1_000)
     life = rows[LIFE].to_numpy()
     spans = [
         *(
@@ -63,9 +67,8 @@ def plan(rows: pd.DataFrame, dataset: Dataset, timeline: Timeline, outcomes: Out
         outcomes.counts,
         median_lead,
         median_lead / size,
-        outcomes.counts.false_alarms / (timeline.durations.sum() / period),
+        float(timeline.durations.sum()),
         timeline.time_in_alarm(outcomes.on),
-        per,
         pd.DataFrame(events),
         pd.DataFrame(spans, columns=["machine", "kind", "start", "end"]),
     )

@@ -8,7 +8,13 @@ import pandas as pd
 
 from forewarn.checks.findings import Finding, Severity, Subject, counted, verdict
 from forewarn.checks.tally import RANGE, RULE
-from forewarn.checks.time_checks import dead_sensors, failure_log, gaps, log_coverage
+from forewarn.checks.time_checks import (
+    daily_readings,
+    dead_sensors,
+    failure_log,
+    gaps,
+    log_coverage,
+)
 from forewarn.core.errors import ForewarnError
 from forewarn.dataset.leaks import find_leaks
 from forewarn.sources.names import listed, require
@@ -177,6 +183,7 @@ CHECKS: list[Callable[[Subject], Iterator[Finding]]] = [
     dead_sensors,
     gaps,
     failure_log,
+    daily_readings,
     log_coverage,
 ]
 

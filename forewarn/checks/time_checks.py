@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from forewarn.checks.findings import Finding, Subject, counted, verdict
 from forewarn.checks.tally import GAP
+from forewarn.core.clock import DAY
 from forewarn.dataset.dataset import TIME
 from forewarn.dataset.failure_log import LOOSE_MATCH, WITHOUT_KIND
 from forewarn.dataset.labels import OUTSIDE_THE_LOG
@@ -72,6 +73,21 @@ def failure_log(subject: Subject) -> Iterator[Finding]:
             "warning",
             f"The log names machines that the data lacks: {listed(intake.unmatched)}.",
             "If they are misspelt, correct the log: their failures now count as healthy time.",
+        )
+
+
+def daily_readings(subject: Subject) -> Iterator[Finding]:
+    """A row that sums up the day of its date knows of a failure later on that day."""
+    clock, lives = subject.dataset.schema.clock, subject.dataset.lives
+    if clock.kind != "dates" or clock.step < DAY or subject.tally.lowest[TIME] % DAY:
+        return
+    if subject.intake.log["failures"] and (lives["end"][~lives["censored"]] % DAY).any():
+        yield Finding(
+            "daily readings",
+            "warning",
+            "The readings have only dates, and each is taken to be known when its day begins.",
+            "If a row sums up its day, add a day to its date. Otherwise it sees failures coming "
+            "that have already happened, and the figures flatter.",
         )
 
 

@@ -36,6 +36,7 @@ class Clock:
 
     kind: Literal["dates", "counter", "rows"]
     step: float = 1.0  # the usual time between a machine's readings
+    counts: str = "cycles"  # the unit of a counter
 
     def span(self, duration: Duration, key: str) -> float:
         """A length in this clock's units. `key` names the param for an error."""
@@ -57,7 +58,7 @@ class Clock:
     def unit_for(self, span: float) -> tuple[str, float]:
         """The name and size of the unit in which `span` reads best."""
         if self.kind != "dates":
-            return ("cycles" if self.kind == "counter" else "readings"), 1.0
+            return (self.counts if self.kind == "counter" else "readings"), 1.0
         units = [("days", DAY, 3), ("h", 3_600, 2), ("min", 60, 3)]
         return next(((name, size) for name, size, least in units if span >= least * size), ("s", 1))
 
@@ -69,4 +70,4 @@ class Clock:
 
     def say(self, span: float) -> str:
         name, size = self.unit_for(span)
-        return f"{round(span / size, 1):,g} {name}"
+        return f"{round(span / size, 1):,.10g} {name}"

@@ -33,6 +33,7 @@ def atomic(path: Path | str) -> Iterator[Path]:
 
 
 def write_text(path: Path | str, text: str) -> None:
+    """Atomically, as UTF-8."""
     with atomic(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
 
@@ -53,6 +54,7 @@ def inert(cell: Any) -> Any:
 
 
 def write_csv(path: Path | str, table: "pd.DataFrame", digits: int = 12) -> None:
+    """Atomically, and so that a spreadsheet takes no text for a formula."""
     text = table.select_dtypes(exclude=["number", "bool"]).astype(object).map(inert)
     safe = table.copy()
     safe[text.columns] = text

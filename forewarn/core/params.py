@@ -38,10 +38,13 @@ Range = Annotated[list[float | None], Field(min_length=2, max_length=2)]
 
 
 def param(default: Any, meaning: str, **bounds: Any) -> Any:
+    """A field whose `meaning` becomes its comment in params.yaml."""
     return Field(default, description=meaning, **bounds)
 
 
 class Section(BaseModel):
+    """A section of params.yaml. An unknown key is an error."""
+
     model_config = ConfigDict(
         extra="forbid",
         frozen=True,

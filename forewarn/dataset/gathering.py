@@ -33,7 +33,7 @@ from forewarn.sources.times import (
     parts_after,
     with_time_of_day,
 )
-from forewarn.sources.units import same_unit
+from forewarn.sources.units import counted_unit, same_unit
 
 
 def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
@@ -54,7 +54,8 @@ def schema_for(data: Data, label: Label, read: Read, path: Path) -> Schema:
         start = with_time_of_day(start, data.time, Read())
         dates = holds_dates(start[data.time]) or holds_unix_times(numbers(start, data.time, "."))
         is_dated = dates or holds_serial_days(start, data.time, in_seconds)
-        clock = Clock("dates" if is_dated else "counter", step=np.inf)  # not yet measured
+        clock = Clock("dates") if is_dated else Clock("counter", counts=counted_unit(data.time))
+        clock = replace(clock, step=np.inf)  # not yet measured
         read = with_day_order(path, read, data.time, first) if dates else read
     elif read.tag:
         raise ForewarnError("Long-form data needs data.time. Name its time column.")

@@ -16,7 +16,6 @@ import pandas as pd
 
 from forewarn.core import limits
 from forewarn.core.arrays import runs
-from forewarn.core.clock import Clock
 from forewarn.core.errors import ForewarnError
 from forewarn.core.params import Data, Label, Log, Read, Tables
 from forewarn.dataset.catalogue import Catalogue, Group
@@ -126,7 +125,7 @@ def _ingest(
     job = _Job(catalogue, schema, _meanings(catalogue, label, data.path))
 
     parts, outline, step = _measured(job, gathering.parser)
-    schema = replace(schema, clock=Clock(schema.clock.kind, step))
+    schema = replace(schema, clock=replace(schema.clock, step=step))
     dataset = _described(schema, outline, settings, catalogue.test_files > 0)
     if not intake.sampled:
         machines = catalogue.words[UNIT]

@@ -13,6 +13,8 @@ from forewarn.sources.names import require
 
 @dataclass(frozen=True)
 class Derived:
+    """Inputs that formulas compute from the sensors of the same row."""
+
     sensors: list[str]
     formulas: dict[str, str]
 

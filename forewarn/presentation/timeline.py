@@ -13,6 +13,7 @@ _MARKS = {"caught": (BLUE, "o"), "missed": (RED, "X"), "false alarm": (INK, "|")
 
 
 def draw_timeline(planning: Planning, dataset: Dataset, path: Path) -> None:
+    """A line for each machine, with its alarms and its failures, caught or missed."""
     spans, counts = planning.spans, planning.counts
     every = spans["machine"].unique()
     eventful = spans["machine"][spans["kind"] != "watched"].unique()

@@ -10,6 +10,7 @@ STAMP = Path("stages/forewarn.version")
 
 
 def library_stamp() -> str:
+    """The version, and a digest of the library's code."""
     package, digest = Path(forewarn.__file__).parent, sha256()
     sources = [path.relative_to(package).as_posix() for path in package.rglob("*.py")]
     for name in sorted(name for name in sources if not name.startswith("_template")):

@@ -89,6 +89,7 @@ class Engine:
         self._logged: Failures = {}
         self._marked: Failures = {}
         self._next_housekeeping = self._next_silence_check = 0.0
+        self._arriving = ""  # the machine of the source's latest reading, until the source rests
 
     def start(self) -> None:
         """Takes up what the state holds."""
@@ -135,6 +136,8 @@ class Engine:
                 answers += self._tolerantly(cells)
             if delivery.position is not None:
                 self.database.set_note(f"position in {source.key}", delivery.position)
+            # A backlog may be in order of machine, so the latest to arrive can have more to come.
+            self._arriving = answers[-1].machine if answers and not delivery.is_last else ""
             if answers or delivery.is_last:
                 self._check_silence(at_once=delivery.is_last)
             return answers
@@ -310,7 +313,9 @@ class Engine:
     def _check_silence(self, at_once: bool = False) -> None:
         """Names the machines that have fallen silent. It looks at all, so it is done sparingly."""
         if at_once or time.monotonic() > self._next_silence_check:
-            for episode in self._note_silence(self.machines.silent(), others_report=True):
+            silent = self.machines.silent()
+            silent.pop(self._arriving, None)
+            for episode in self._note_silence(silent, others_report=True):
                 self.say(f"{episode.machine} is silent: {episode.reason}.")
             self._next_silence_check = (
                 time.monotonic() + len(self.machines.by_key) / _MACHINES_PER_SECOND

@@ -19,6 +19,7 @@ from forewarn.sources.schema import FILE, Schema
 
 
 def key_columns(cells: Cells, schema: Schema, taken: Iterable[str]) -> dict[str, pa.Array]:
+    """The columns that say which row is which, renamed where a name is `taken`."""
     keys = {name: cells[name] for name in schema.keys if cells.find(name)}
     numbered = {} if keys else {"row": pa.array(cells.before + 1 + np.arange(len(cells)))}
     file = (
@@ -54,6 +55,7 @@ def records(
 
 
 def require_output_kind(path: Path) -> None:
+    """Refuses a name that is neither CSV's nor Parquet's."""
     if path.suffix.lower() not in {".csv", *PARQUET}:
         raise ForewarnError(
             f"Cannot write {path}. Give --out a name that ends in .csv or .parquet."
@@ -61,6 +63,7 @@ def require_output_kind(path: Path) -> None:
 
 
 def write_tables(path: Path, tables: Iterator[pa.Table]) -> None:
+    """One after another into one file, atomically."""
     is_csv = path.suffix.lower() == ".csv"
     tables = map(_inert, tables) if is_csv else tables
     with atomic(path) as partial, partial.open("wb") as file:

@@ -8,7 +8,7 @@ import numpy as np
 
 from forewarn.core.arrays import Array
 from forewarn.sources.expressions import rounded
-from forewarn.sources.names import fold, unit_in, without_unit
+from forewarn.sources.names import fold, unit_in, vocabulary, without_unit, words_in
 
 _DEGREES = r"(?:[°º˚] ?|deg(?:rees?)?[ ._]*|grad )?"
 # Plant spellings that pint lacks or, as with C for coulomb, reads otherwise.
@@ -32,6 +32,15 @@ _SPELLINGS = [
 # Only products and ratios of names with small powers reach pint's parser, which does arithmetic.
 _FACTOR = r"(?:[^\W\d²³]+(?:\*\*[23]|[²³])?|%|1)"
 _PLAIN = re.compile(rf"{_FACTOR}(?:[*/·]{_FACTOR}){{0,3}}")
+
+_COUNTED = {
+    "cycles": "cycle cycles zyklus zyklen ciclo",
+    "s": "s sec secs second seconds",
+    "min": "min mins minute minutes",
+    "h": "h hr hrs hour hours",
+    "days": "day days",
+    "km": "km",
+}
 
 
 def _standard(unit: str) -> str:
@@ -90,3 +99,9 @@ def in_other_unit(name: str, available: list[str]) -> str | None:
         and conversion(unit_in(other), wanted)
     ]
     return matches[0] if len(matches) == 1 else None
+
+
+def counted_unit(name: str) -> str:
+    """What a numeric time column counts, as far as its name says."""
+    named = (unit for unit, words in _COUNTED.items() if words_in(name) & vocabulary(words))
+    return next(named, unit_in(name) or "time units")

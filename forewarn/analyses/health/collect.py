@@ -1,6 +1,7 @@
 """Gathering healthy rows to learn from, a partition at a time."""
 
 from dataclasses import dataclass, replace
+from math import ceil
 from typing import Literal
 
 import numpy as np
@@ -21,6 +22,8 @@ from forewarn.dataset.dataset import LABEL, LIFE, TIME, UNIT
 Rows = Literal["train", "baselines"]
 
 LEAST_ROWS = 30
+LEAST_KNOWN_ROWS = 2 * LEAST_ROWS  # of a machine that is to be judged at its own levels
+_MOST_CELLS = 10_000_000  # rows × inputs; past them, a fleet's other machines give only their means
 _LEFT_OUT = {"machine": str, "start": float, "end": float, "readings": int}
 _TRUSTED_SHARE = 0.5  # of an unlabelled life: wear comes later
 
@@ -45,11 +48,18 @@ class Collected:
     machines: list[str]  # by their numbers in `rows`
     count: int  # of healthy rows, before sampling
     left_out: pd.DataFrame  # machine, start, end and readings of each stretch that looked faulty
+    means: pd.DataFrame  # machines with enough rows, by name, × inputs; also those not in `rows`
 
 
 def collect(data: PreparedData, request: Request) -> Collected:
     """Raises `UnsupportedError` if too few rows are healthy."""
-    parts = list(data.map(_of_partition, request, "partitions read"))
+    cells = data.dataset.lives["machine"].nunique() * request.most * len(request.inputs.columns)
+    is_fleet = data.dataset.schema.series and request.rows == "train"
+    every = ceil(cells / _MOST_CELLS) if is_fleet else 1
+    parts = [
+        replace(part, rows=part.rows.take(np.arange(0))) if number % every else part
+        for number, part in enumerate(data.map(_of_partition, request, "partitions read"))
+    ]
     count = sum(part.count for part in parts)
     if count < LEAST_ROWS:
         raise UnsupportedError(
@@ -61,7 +71,8 @@ def collect(data: PreparedData, request: Request) -> Collected:
         numbered.append(replace(part.rows, machine=part.rows.machine + len(machines)))
         machines += part.machines
     left_out = pd.concat([part.left_out for part in parts], ignore_index=True)
-    return Collected(HealthyRows.joined(numbered), machines, count, left_out)
+    means = pd.concat([part.means for part in parts])
+    return Collected(HealthyRows.joined(numbered), machines, count, left_out, means)
 
 
 def _of_partition(data: PreparedData, table: pd.DataFrame, request: Request) -> Collected:
@@ -94,7 +105,10 @@ def _of_partition(data: PreparedData, table: pd.DataFrame, request: Request) -> 
         count += len(rows)
         kept.append(rows.thinned(request.most))
     stretches = pd.DataFrame(left_out, columns=list(_LEFT_OUT)).astype(_LEFT_OUT)
-    return Collected(HealthyRows.joined(kept), names, count, stretches)
+    joined = HealthyRows.joined(kept)
+    by_machine = pd.DataFrame(joined.values).groupby(np.array(names, object)[joined.machine])
+    means = by_machine.mean()[by_machine.size() >= LEAST_KNOWN_ROWS]
+    return Collected(joined, names, count, stretches, means)
 
 
 def _restarts(every: HealthyRows, machine: Array) -> Array:

@@ -30,8 +30,7 @@ from forewarn.sources.names import require
 _CELLS = 400_000  # rows × inputs behind one profile ...
 _ROW_BOUNDS = (5_000, 24_000)  # ... within these rows
 _ROWS_OF_FEW_MACHINES = 3_000  # of each, so that it can have a model of its own
-_ROWS_OF_MANY_MACHINES = (80, 300)  # of each: the fewer once ...
-_FLEET_CELLS = 10_000_000  # ... rows × inputs of all would pass this
+_ROWS_OF_MANY_MACHINES = 300
 _PCA_ROWS = 50_000
 _PLAIN_ROWS, _PLAIN_PARTITIONS = 10_000, 4
 
@@ -115,8 +114,7 @@ class Learner:
         elif budget is None and machines <= profiles.MOST_MACHINE_MODELS:
             shares, least = machines, _ROWS_OF_FEW_MACHINES
         else:
-            affordable = _FLEET_CELLS // (machines * len(inputs.columns))
-            shares, least = machines, int(np.clip(affordable, *_ROWS_OF_MANY_MACHINES))
+            shares, least = machines, _ROWS_OF_MANY_MACHINES
         return Request(inputs, self.bands, rows, max((budget or self._most_rows) // shares, least))
 
     def learn(self) -> Learned:

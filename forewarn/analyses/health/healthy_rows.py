@@ -47,8 +47,7 @@ class HealthyRows:
             return self
         if not self.follows.any():
             return self.take(evenly(len(self), most))
-        least = min(_LEAST_CHUNK, most // 2)
-        size = max(most // (_CHUNKS * len(np.unique(self.machine))), least)
+        size = max(most // (_CHUNKS * len(np.unique(self.machine))), _LEAST_CHUNK)
         chunk = np.arange(len(self)) // size
         return self.take(np.isin(chunk, evenly(chunk[-1] + 1, max(most // size, 2))))
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from forewarn.analyses.health.chart_monitor import ChartMonitor, Profile
-from forewarn.analyses.health.collect import LEAST_ROWS, Collected
+from forewarn.analyses.health.collect import LEAST_KNOWN_ROWS, LEAST_ROWS, Collected
 from forewarn.analyses.health.fit_charts import ChartSettings, fit_profile
 from forewarn.analyses.health.fit_model import shrunk_covariance
 from forewarn.analyses.health.healthy_rows import BLOCKS, HealthyRows
@@ -67,7 +67,7 @@ def with_known_machines(
     monitor: ChartMonitor, healthy: Collected, settings: ChartSettings, own_models: bool
 ) -> ChartMonitor:
     """Adds offsets, or with `own_models` perhaps a whole model, for each machine in training."""
-    has_enough = np.bincount(healthy.rows.machine) >= 2 * LEAST_ROWS
+    has_enough = np.bincount(healthy.rows.machine) >= LEAST_KNOWN_ROWS
     rows = healthy.rows.take(has_enough[healthy.rows.machine])
     machines = np.unique(rows.machine)
     if len(machines) < 2:
@@ -99,13 +99,13 @@ def with_known_machines(
         shared = replace(shared, values=shared.values - gain * early)
     shared = shared.take(np.isin(shared.machine, machines)).thinned(settings.most_rows)
     profile = fit_profile(shared, _blocks_in_turn(shared), settings)
-    means = pd.DataFrame(rows.values - origin).groupby(rows.machine).mean().fillna(0) * shrinkage
-    names = {healthy.machines[machine]: machine for machine in machines}
+    means = healthy.means.drop(list(monitor.of_machine), errors="ignore")
+    offsets = (means - origin).fillna(0) * shrinkage
     return replace(
         monitor,
         profiles=[*monitor.profiles, replace(profile, baseline_gain=gain, origin=origin)],
-        of_machine=monitor.of_machine | dict.fromkeys(names, len(monitor.profiles)),
-        offsets={name: means.loc[machine].tolist() for name, machine in names.items()},
+        of_machine=monitor.of_machine | dict.fromkeys(offsets.index, len(monitor.profiles)),
+        offsets=dict(zip(offsets.index, offsets.to_numpy().tolist(), strict=True)),
     )
 
 

@@ -70,8 +70,8 @@ def _conclusion(study: HealthStudy, dataset: Dataset) -> str:
     if (planning := study.planning) and planning.counts.failures:
         conclusion += (
             f" Its alarms caught {planning.counts.caught} of "
-            f"{plural(planning.counts.failures, 'failure')}, with "
-            f"{planning.false_alarm_rate:.2g} false or too early per {planning.per}."
+            f"{plural(planning.counts.failures, 'failure')}. Alarms that no failure soon followed: "
+            f"{planning.false_alarm_pace(dataset.schema.clock)}."
         )
     return conclusion
 

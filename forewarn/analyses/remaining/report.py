@@ -137,6 +137,11 @@ def _cards_and_cautions(section: Section, study: RemainingStudy, clock: Clock) -
             f"Remaining life was tested on only {plural(study.failures, 'failure')}, so its "
             "figures are rough."
         )
+    if study.basis == "sensors" and study.metrics["rmse"] > study.metrics["age_rmse"]:
+        section.cautions.append(
+            "On the held-out lives that failed, the life left was further off than by age alone. "
+            "Go by the chance of failure in the coming days rather than by the typical life."
+        )
     if coverage < _LEAST_COVERAGE:
         section.cautions.append(
             f"The 90% interval of remaining life covered only {coverage:.0%} of held-out readings. "
@@ -146,11 +151,16 @@ def _cards_and_cautions(section: Section, study: RemainingStudy, clock: Clock) -
 
 def _plan(section: Section, study: RemainingStudy, clock: Clock) -> None:
     section.heading("Maintenance plan")
+    cheaper = study.backtest.rival if study.backtest and study.backtest.saving[2] < 0 else None
+    if cheaper:
+        section.next_steps.append(
+            f"Do not follow the plan: on test lives it cost less to {cheaper}."
+        )
     if study.plan.table.empty:
         section.say("No machine is still running where the data ends.")
     else:
         section.say("From the last readings in the data.", *study.plan.sentences(clock))
-        if due := study.plan.week.services:
+        if (due := study.plan.week.services) and not cheaper:
             within = clock.say(study.plan.week.within)
             section.next_steps.append(
                 f"Review the {plural(due, 'service')} due within {within} "

@@ -104,7 +104,7 @@ def cards(study: RiskStudy) -> list[Card]:
     ]
     rate = f"in {plural(evaluation.rows, 'row')}"
     if planning:
-        rate = f"{planning.false_alarm_rate:.2g} per {planning.per}"
+        rate = planning.false_alarm_pace(dataset.schema.clock)
         if counts.caught:
             lead = dataset.schema.clock.say(planning.median_lead)
             shown.append(Card(lead, "of warning", "median, for those caught"))

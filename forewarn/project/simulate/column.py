@@ -18,6 +18,7 @@ def _set_points(rng: np.random.Generator, seconds: int, low: float, high: float)
 
 
 def column_run(rng: np.random.Generator, seconds: int, floods: int) -> pd.DataFrame:
+    """One run at 1 Hz, with so many floods among harmless upsets."""
     heat_points, feed = _set_points(rng, seconds, 2.2, 3.1), _set_points(rng, seconds, 8, 12)
     for start in rng.integers(0, seconds, seconds // 900):
         feed[start : start + rng.integers(12, 30)] += rng.uniform(5, 11)

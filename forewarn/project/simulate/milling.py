@@ -30,6 +30,7 @@ def _tool_life(rng: np.random.Generator, kinds: Array) -> tuple[Array, Array]:
 
 
 def milling(rows: int = 10_000, seed: int = 0) -> pd.DataFrame:
+    """Snapshots of a machine that fails past sharp operating limits."""
     rng = np.random.default_rng(seed)
     kinds = rng.choice(["L", "M", "H"], rows, p=[0.6, 0.3, 0.1])
     air = (300 + _wandering(rng, rows, 2)).round(1)
