@@ -16,6 +16,8 @@ from tests.servers import free_port
 MACHINES = 3_000  # 12 million rows, or 2.2 GB as a table
 WORKER_MEMORY = "1.8GB"
 KILL_AFTER_SECONDS = 60
+# As docs/scale.md advises.
+ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(2**28), "MALLOC_MMAP_THRESHOLD_": str(2**25)}
 
 
 @contextmanager
@@ -29,7 +31,10 @@ def cluster(folder, workers):
     with ExitStack() as stack:
         for command in commands:
             process = subprocess.Popen(
-                ["dask", *command, *quiet], cwd=folder, env=environment(), stderr=subprocess.DEVNULL
+                ["dask", *command, *quiet],
+                cwd=folder,
+                env=environment(**ALLOCATOR),
+                stderr=subprocess.DEVNULL,
             )
             stack.callback(process.wait)
             stack.callback(process.terminate)
