@@ -27,7 +27,7 @@ records:
   core.Clock:
     kind: '"dates" | "counter" | "rows"'
     step: float
-    counts: text
+    counts: text  # "cycles" if absent
   core.EntryTable:
     path: text
     time: text
@@ -345,7 +345,7 @@ records:
     cost_breakdown: float
     cost_wasted_life: float | null
     jobs_per_week: int | null
-    horizon: float | null
+    horizon: float | null  # null if absent
   remaining.SensorModel:
     inputs: remaining.Inputs
     ensembles: list(remaining.Ensemble)

@@ -6,7 +6,7 @@ import pytest
 from scipy.signal import lfilter
 
 from benchmarks.scoreboard.health import deployed_model
-from forewarn.analyses.health import collect
+from forewarn.analyses.health import fit
 from forewarn.analyses.health.analysis import ANALYSIS
 from forewarn.analyses.health.results import HealthStudy
 from forewarn.core import limits
@@ -208,7 +208,7 @@ def test_every_machine_of_an_unlabelled_fleet_is_known_in_service(project_of):
 
 def test_a_fleet_too_large_to_hold_still_gives_each_machine_its_levels(project_of, monkeypatch):
     monkeypatch.setattr(limits, "PARTITION_CELLS", 30_000)
-    monkeypatch.setattr(collect, "_MOST_CELLS", 30_000)
+    monkeypatch.setattr(fit, "_FLEET_CELLS", 30_000)
     table = fleet_of(60, 400)
     table["c"] += 3 * (table["cycle"] >= 380)
     project = project_of(dated(table[table["cycle"] < 300]))

@@ -1,7 +1,6 @@
 """Gathering healthy rows to learn from, a partition at a time."""
 
 from dataclasses import dataclass, replace
-from math import ceil
 from typing import Literal
 
 import numpy as np
@@ -23,7 +22,6 @@ Rows = Literal["train", "baselines"]
 
 LEAST_ROWS = 30
 LEAST_KNOWN_ROWS = 2 * LEAST_ROWS  # of a machine that is to be judged at its own levels
-_MOST_CELLS = 10_000_000  # rows × inputs; past them, a fleet's other machines give only their means
 _LEFT_OUT = {"machine": str, "start": float, "end": float, "readings": int}
 _TRUSTED_SHARE = 0.5  # of an unlabelled life: wear comes later
 
@@ -36,6 +34,7 @@ class Request:
     bands: Bands
     rows: Rows
     most: int  # of each machine, or of each partition of snapshots
+    every: int = 1  # of so many partitions one gives its rows, and the others only their means
     self_scaling: SelfScaling | None = None
     screened: bool = True  # of spikes and, unless the user vouched for a period, of faults
 
@@ -53,11 +52,8 @@ class Collected:
 
 def collect(data: PreparedData, request: Request) -> Collected:
     """Raises `UnsupportedError` if too few rows are healthy."""
-    cells = data.dataset.lives["machine"].nunique() * request.most * len(request.inputs.columns)
-    is_fleet = data.dataset.schema.series and request.rows == "train"
-    every = ceil(cells / _MOST_CELLS) if is_fleet else 1
     parts = [
-        replace(part, rows=part.rows.take(np.arange(0))) if number % every else part
+        replace(part, rows=part.rows.take(np.arange(0))) if number % request.every else part
         for number, part in enumerate(data.map(_of_partition, request, "partitions read"))
     ]
     count = sum(part.count for part in parts)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import ceil
 from typing import Literal
 
 import numpy as np
@@ -31,8 +32,9 @@ _CELLS = 400_000  # rows × inputs behind one profile ...
 _ROW_BOUNDS = (5_000, 24_000)  # ... within these rows
 _ROWS_OF_FEW_MACHINES = 3_000  # of each, so that it can have a model of its own
 _ROWS_OF_MANY_MACHINES = 300
+_FLEET_CELLS = 10_000_000  # rows × inputs of all those machines that are held at once
 _PCA_ROWS = 50_000
-_PLAIN_ROWS, _PLAIN_PARTITIONS = 10_000, 4
+_PLAIN_ROWS, _PLAIN_PARTITIONS = 10_000, 8
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ class Learner:
     def _request(self, inputs: Inputs, rows: Rows, budget: int | None = None) -> Request:
         """For a sample that gives every machine its share of about `budget` rows."""
         machines = max(self.data.dataset.lives["machine"].nunique(), 1)
+        every = 1
         if self.data.split.training_rows <= (budget or self._most_rows):
             shares, least = 1, LEAST_ROWS
         elif not self.data.dataset.schema.series:
@@ -115,7 +118,10 @@ class Learner:
             shares, least = machines, _ROWS_OF_FEW_MACHINES
         else:
             shares, least = machines, _ROWS_OF_MANY_MACHINES
-        return Request(inputs, self.bands, rows, max((budget or self._most_rows) // shares, least))
+            if budget is None and rows == "train":
+                every = ceil(machines * least * len(inputs.columns) / _FLEET_CELLS)
+        most = max((budget or self._most_rows) // shares, least)
+        return Request(inputs, self.bands, rows, most, every)
 
     def learn(self) -> Learned:
         """From the healthy training rows."""
