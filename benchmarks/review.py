@@ -4,7 +4,7 @@ import pandas as pd
 
 from benchmarks.inputs import WITHOUT_RULES, write_smooth_table
 from benchmarks.measure import show
-from forewarn.analyses.risk.review import differences
+from forewarn.analyses.risk.review import review_operating
 from forewarn.analyses.risk.threshold import Operating
 from forewarn.core.files import write_csv
 from forewarn.project.simulate.milling import milling
@@ -20,7 +20,7 @@ def verdicts(project, seeds):
         .result("operating", Operating)
         for seed in seeds
     ]
-    found, _ = differences(*(side.out_of_fold for side in sides), sides[0].settings)
+    found = review_operating(*sides).differences
     return {own.metric: own.verdict != "within noise" for own in found}
 
 

@@ -6,8 +6,9 @@ import pytest
 
 from forewarn.analyses import analyses
 from forewarn.analyses.risk.params import Threshold
-from forewarn.analyses.risk.review import differences
+from forewarn.analyses.risk.review import differences, without_chance_trades
 from forewarn.analyses.risk.training import GROUP, KEY
+from forewarn.analyses.verdicts import Difference
 from forewarn.dataset.dataset import LABEL
 from forewarn.project.review.review import review
 from forewarn.project.review.sides import Side, reviewed_analyses
@@ -81,3 +82,14 @@ def test_losing_a_model_is_a_regression_and_gaining_one_is_not(finished):
 def test_an_unknown_revision_is_named(finished, name):
     done = finished("milling").call("forewarn", "review", "--", name, check=False)
     assert done.stderr.startswith(f"error: '{name}' is no commit")
+
+
+@pytest.mark.parametrize(
+    ("ranking", "verdict"), [((-0.01, 0.01), "within noise"), ((-0.2, -0.1), "worse")]
+)
+def test_a_threshold_that_slid_at_equal_cost_is_no_loss_of_precision(ranking, verdict):
+    found = [
+        Difference("average precision", 0.9, 0.9, *ranking, True, 0.005),
+        Difference("precision", 0.8, 0.6, -0.25, -0.15, True, 0.01, decisive=False),
+    ]
+    assert without_chance_trades(found)[1].verdict == verdict

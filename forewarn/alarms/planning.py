@@ -26,7 +26,8 @@ class Planning:
     def false_alarm_pace(self, clock: Clock) -> str:
         """Such as 'one in 12 days of running'."""
         count = self.counts.false_alarms
-        span = clock.say(float(f"{self.running_time / max(count, 1):.2g}"))
+        unit, size = clock.unit_for(between := self.running_time / max(count, 1))
+        span = f"{float(f'{between / size:.2g}'):,.10g} {unit}"
         return f"{'one' if count else 'none'} in {span} of running"
 
 

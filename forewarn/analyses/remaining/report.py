@@ -164,7 +164,7 @@ def _plan(section: Section, study: RemainingStudy, clock: Clock) -> None:
             within = clock.say(study.plan.week.within)
             section.next_steps.append(
                 f"Review the {plural(due, 'service')} due within {within} "
-                "in tables/plan.csv, and run `forewarn plan` again as new readings come."
+                "in tables/plan.csv, and plan again as new readings come."
             )
         section.table("plan", "The fleet, most urgent first", study.plan.table, most=12)
     section.say("To plan from new readings, run: forewarn plan FILE --out plan.csv")

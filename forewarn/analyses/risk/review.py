@@ -1,5 +1,7 @@
 """Differences between two sets of out-of-fold results, with intervals and a verdict."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -21,6 +23,7 @@ _MARGINS = {"average precision": 0.005, "recall": 0.01, "precision": 0.01}
 _RELATIVE_MARGIN = 0.03
 # Recall and precision trade against each other, so a fall in one alone is a choice, not a fault.
 _DECISIVE = ("average precision", "cost per failure")
+_TRADED = ("recall", "precision")
 _DIGITS = {"cost per failure": ",.0f", "Brier score": ".4f"}
 
 
@@ -93,9 +96,24 @@ def differences(
     return found, len(base) if shared else None
 
 
+def without_chance_trades(found: list[Difference]) -> list[Difference]:
+    """For two sides whose thresholds were set by the same rule and costs.
+
+    Where many thresholds cost about the same, the luck of the fit picks one. So recall and
+    precision get a verdict only if the ranking or the cost has one.
+    """
+    if any(change.decisive and change.verdict != "within noise" for change in found):
+        return found
+    return [
+        replace(change, margin=np.inf) if change.metric in _TRADED else change for change in found
+    ]
+
+
 def review_operating(base: Operating, rev: Operating) -> Verdicts:
     """On out-of-fold results, so that no test row is spent."""
     found, paired = differences(base.out_of_fold, rev.out_of_fold, rev.settings)
+    if base.settings == rev.settings:
+        found = without_chance_trades(found)
     basis = _basis(paired, len(base.out_of_fold), len(rev.out_of_fold))
     return Verdicts(found, f"{basis} Costs are the later side's. No test row is used.")
 
