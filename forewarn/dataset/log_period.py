@@ -19,7 +19,7 @@ def logged_period(machine: pd.Series, entry: pd.Series, readings: Array) -> tupl
     if len(times) < _LEAST_ENTRIES:
         return -np.inf, np.inf
     first, last = float(times[0]), float(times[-1])
-    before, after = (readings < first).sum(), (readings > last).sum()
+    before, after = int((readings < first).sum()), int((readings > last).sum())
     entries_per_reading = len(times) / max(len(readings) - before - after, 1)
     longest_pause = _LONGER_THAN_ANY_PAUSE * np.diff(times).max()
     # New machines go a life without failing, so only a longer silence at the start says anything.

@@ -75,4 +75,5 @@ def _resting(readings: Array, life: Array, stops: Array) -> tuple[float, Array]:
     frozen = lengths > _FREEZE * np.quantile(lengths, 0.99, method="lower")
     if lengths[~frozen].mean() > _MOSTLY_AT_REST or lengths @ frozen > _MOST_FROZEN * len(readings):
         return np.inf, np.full(len(stops), np.nan)
-    return max(LEAST_STUCK, _MARGIN * lengths[~frozen].max()), np.where(rests, stops, np.nan)
+    longest = int(lengths[~frozen].max())
+    return max(LEAST_STUCK, _MARGIN * longest), np.where(rests, stops, np.nan)

@@ -61,7 +61,10 @@ def compare(
     rows = rows[judged[rows[_ROW]]]
     if not (on and (rows[LABEL] == 1).any()):
         basis.append("No failure is known, so there is no verdict. Pass the log as --repairs.")
-        shares = {name: (old[judged].mean(), now[judged].mean()) for name, (old, now) in on.items()}
+        shares = {
+            name: (float(old[judged].mean()), float(now[judged].mean()))
+            for name, (old, now) in on.items()
+        }
         return Comparison(basis, [], shares, lost)
     differences: list[Difference] = []
     order = rows[_ROW].to_numpy()
@@ -151,7 +154,8 @@ def _differences(
         was, now, low, high = ratio(np.array([base.sum(), rev.sum(), *bounds]), total, 0).tolist()
         return Difference(f"{name}: {metric}", was, now, low, high, is_good, 0, decisive=is_main)
 
-    caught = paired("share of failures caught", old.caught, new.caught, failures.sum(), True)
+    caught = paired("share of failures caught", old.caught, new.caught, int(failures.sum()), True)
     false = paired("false alarms", old.false_alarm, new.false_alarm, 1, False)
-    on = paired("share of healthy time on", before & healthy, after & healthy, healthy.sum(), False)
+    healthy_rows = int(healthy.sum())
+    on = paired("share of healthy time on", before & healthy, after & healthy, healthy_rows, False)
     return [caught, replace(false, digits=",.0f"), replace(on, decisive=False)]

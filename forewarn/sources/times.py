@@ -149,7 +149,7 @@ def _spelled_seconds(cells: Cells, name: str, read: Read, series: Array | None) 
         if zone is None and len(rows):
             raise cells.error(
                 name,
-                rows[0],
+                int(rows[0]),
                 f"ends in '{zone_name}', which is not one known time zone. Set read.timezone "
                 "to the zone that uses it, such as America/Chicago (or pass --timezone).",
             )

@@ -49,7 +49,7 @@ class HealthyRows:
             return self.take(evenly(len(self), most))
         size = max(most // (_CHUNKS * len(np.unique(self.machine))), _LEAST_CHUNK)
         chunk = np.arange(len(self)) // size
-        return self.take(np.isin(chunk, evenly(chunk[-1] + 1, max(most // size, 2))))
+        return self.take(np.isin(chunk, evenly(int(chunk[-1]) + 1, max(most // size, 2))))
 
     @cached_property
     def position(self) -> Array:

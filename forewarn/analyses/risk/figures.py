@@ -117,7 +117,7 @@ def draw_test(evaluation: Evaluation, dataset: Dataset, folder: Path) -> None:
         hits = confusion[1, 1]
         recall.plot(
             hits / confusion[1].sum(),
-            hits / max(confusion[:, 1].sum(), 1),
+            hits / max(int(confusion[:, 1].sum()), 1),
             "o",
             color=RED,
             label="the alarm",

@@ -30,9 +30,9 @@ def training_sample(data: PreparedData) -> TrainingSample:
     """All training rows if they are few; else evenly spread blocks of them."""
     table, sensors = data.sample(), data.dataset.schema.sensors
     rows = np.flatnonzero(data.rows_on("train", table))
-    block = np.arange(len(rows)) // _BLOCK_ROWS
+    block: Array = np.arange(len(rows)) // _BLOCK_ROWS
     most_blocks = max(_MOST_READINGS // (_BLOCK_ROWS * len(sensors)), _LEAST_BLOCKS)
-    table = table.iloc[rows[np.isin(block, evenly(block[-1] + 1, most_blocks))]]
+    table = table.iloc[rows[np.isin(block, evenly(int(block[-1]) + 1, most_blocks))]]
     readings, corrected = np.full((2, len(table), len(sensors)), np.nan)
     for batch in data.batches(table):
         readings[batch.rows] = batch.sensors
