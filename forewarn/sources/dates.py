@@ -120,7 +120,8 @@ def _midnight(year: Array, month: Array, day: Array) -> Array:
     """Seconds since 1970, or NaN for a day that the calendar lacks."""
     year = np.where(year < 100, year + np.where(year < 70, 2000, 1900), year)
     months = np.nan_to_num((year - 1970) * 12 + month - 1).astype(int).astype("datetime64[M]")
-    start, end = ((months + more).astype("datetime64[D]").astype(float) for more in (0, 1))
+    following = months + np.timedelta64(1, "M")
+    start, end = (first.astype("datetime64[D]").astype(float) for first in (months, following))
     exists = (month >= 1) & (month <= 12) & (day >= 1) & (day <= end - start)
     return np.where(exists, (start + day - 1) * DAY, np.nan)
 
