@@ -111,10 +111,14 @@ def test_a_recent_slice_gets_the_alarms_of_the_full_history(finished, pumps):
 
 
 def test_a_worn_stranger_is_not_called_healthy(finished, pumps):
-    readings, failure = pumps
-    scores = finished("fleet").model.score(readings[failure - 30 : failure].assign(Pump="Z"))
-    assert scores["flags"].str.contains("new machine.*no baseline").all()
-    assert scores["alarm"].iloc[-1] == 1
+    (readings, failure), model = pumps, finished("fleet").model
+    brief, longer = (
+        model.score(readings[failure - hours : failure].assign(Pump="Z")) for hours in (30, 72)
+    )
+    assert brief["flags"].str.contains("new machine.*no baseline").all()
+    # Within its first horizon the risk alarm is on or empty, by the luck of the fit.
+    assert not (brief["alarm"] == 0).any()
+    assert brief["health_alarm"].iloc[-1] == longer["alarm"].iloc[-1] == 1
 
 
 def test_a_repair_restarts_the_history(score, finished, pumps, tmp_path):
